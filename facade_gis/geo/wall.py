@@ -1,0 +1,121 @@
+"""A wall's plane, and the flat copy of it that a map can show.
+
+Wall coordinates are true metres: along the base line from its left end, and up from the base.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from affine import Affine
+from pyproj import CRS, Transformer
+from pyproj.crs import GeographicCRS
+
+from facade_gis.arrays import Array
+from facade_gis.errors import InputError
+
+Point = tuple[float, float]
+MAX_WALL_METRES = 2000
+
+
+@dataclass(frozen=True)
+class Wall:
+    """A base line from `left` to `right` as seen from outside, in `crs`, at `base_height` metres."""
+
+    left: Point
+    right: Point
+    crs: CRS
+    base_height: float
+    top_height: float
+    wall_id: str
+    building_id: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.height <= MAX_WALL_METRES:
+            raise InputError(
+                f"the top height ({self.top_height:g}) must be above the base height "
+                f"({self.base_height:g}), by at most {MAX_WALL_METRES} m"
+            )
+
+    @property
+    def height(self) -> float:
+        return self.top_height - self.base_height
+
+    @cached_property
+    def length(self) -> float:
+        return measure(self.left, self.right, self.crs)[0]
+
+    @cached_property
+    def to_map(self) -> Affine:
+        """From wall coordinates to the map, with the wall laid flat over its building."""
+        along = np.subtract(self.right, self.left) / self.length
+        inward = measure(self.left, self.right, self.crs)[1]
+        return Affine(along[0], inward[0], self.left[0], along[1], inward[1], self.left[1])
+
+    def upright(self, points: Array) -> Array:
+        """Turn (n, 2) wall coordinates into x, y and z; z is in metres unless the CRS has heights."""
+        x, y = self.to_map * (points[:, 0], np.zeros(len(points)))
+        metres_per_z = next(
+            (a.unit_conversion_factor for a in self.crs.axis_info if a.direction == "up"), 1
+        )
+        return np.column_stack([x, y, (self.base_height + points[:, 1]) / metres_per_z])
+
+    def tags(self) -> dict[str, str]:
+        return {
+            "FACADE_FORMAT": "1",
+            "FACADE_BASE_LINE": " ".join(map(repr, (*self.left, *self.right))),
+            "FACADE_BASE_HEIGHT": repr(self.base_height),
+            "FACADE_TOP_HEIGHT": repr(self.top_height),
+            "FACADE_WALL_ID": self.wall_id,
+            **({"FACADE_BUILDING_ID": self.building_id} if self.building_id else {}),
+        }
+
+    @classmethod
+    def from_tags(cls, tags: dict[str, str], crs: CRS) -> "Wall":
+        try:
+            x0, y0, x1, y1 = map(float, tags["FACADE_BASE_LINE"].split())
+            heights = float(tags["FACADE_BASE_HEIGHT"]), float(tags["FACADE_TOP_HEIGHT"])
+            return cls(
+                (x0, y0),
+                (x1, y1),
+                crs,
+                *heights,
+                tags["FACADE_WALL_ID"],
+                tags.get("FACADE_BUILDING_ID"),
+            )
+        except (KeyError, ValueError) as error:
+            raise InputError("its FACADE tags are damaged; place the picture again") from error
+
+
+def measure(left: Point, right: Point, crs: CRS) -> tuple[float, Array]:
+    """Return a base line's true length, and the map's step for one metre into the building."""
+    ellipsoid = crs.get_geod()
+    if ellipsoid is None:  # a site grid, which is flat and true to scale
+        unit = crs.axis_info[0].unit_conversion_factor
+        length = _checked(math.dist(left, right) * unit)
+        return length, np.array([left[1] - right[1], right[0] - left[0]]) / length
+    degrees = Transformer.from_crs(crs, _in_degrees(crs), always_xy=True)
+    start = degrees.transform(*left)
+    azimuth, _, length = ellipsoid.inv(*start, *degrees.transform(*right))
+    inside = ellipsoid.fwd(*start, azimuth - 90, 10)[:2]
+    ends = np.array([degrees.transform(*point, direction="INVERSE") for point in (start, inside)])
+    return _checked(length), (ends[1] - ends[0]) / 10
+
+
+def _in_degrees(crs: CRS) -> GeographicCRS:
+    """Return longitude and latitude on the same datum; the CRS's own may count in grads."""
+    assert crs.geodetic_crs is not None
+    return GeographicCRS(datum=crs.geodetic_crs.to_2d().datum)
+
+
+def _checked(length: float) -> float:
+    if not math.isfinite(length):
+        raise InputError(
+            "the base line lies outside its CRS; check the CRS, and that x comes before y"
+        )
+    if not 0.1 <= length <= MAX_WALL_METRES:
+        raise InputError(
+            f"the base line is {length:.6g} m long, but must be 0.1 to {MAX_WALL_METRES} m; check its CRS"
+        )
+    return length

@@ -1,0 +1,1 @@
+"""Arrays in, small frozen dataclasses out. Pixels only: no files and no map coordinates."""

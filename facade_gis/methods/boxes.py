@@ -1,0 +1,99 @@
+"""Upright rectangles, and the façade elements that have one."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from facade_gis.arrays import Array, Mask
+from facade_gis.classes import Label
+
+
+class Box(NamedTuple):
+    """Edges in pixels or cells, y down; the pixel in the corner spans 0 to 1."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    @property
+    def width(self) -> float:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> float:
+        return self.y1 - self.y0
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+    @property
+    def cells(self) -> tuple[slice, slice]:
+        """The rows and columns whose centres lie inside, and at least one of each."""
+        x0, y0 = max(0, round(self.x0)), max(0, round(self.y0))
+        return slice(y0, max(y0 + 1, round(self.y1))), slice(x0, max(x0 + 1, round(self.x1)))
+
+    def scaled(self, across: float, down: float) -> "Box":
+        return Box(self.x0 * across, self.y0 * down, self.x1 * across, self.y1 * down)
+
+    def moved(self, across: float, down: float) -> "Box":
+        return Box(self.x0 + across, self.y0 + down, self.x1 + across, self.y1 + down)
+
+    def mean(self, values: Array) -> float:
+        inside = values[self.cells]
+        return float(inside.mean()) if inside.size else 0.0
+
+
+@dataclass(frozen=True)
+class Element:
+    """A window, door, shop front or balcony.
+
+    `confidence` is the chance that it is real; `inferred` says that it is mostly hidden.
+    """
+
+    label: Label
+    box: Box
+    confidence: float
+    inferred: bool = False
+
+
+def stacked(boxes: list[Box]) -> Array:
+    return np.array(boxes, float).reshape(-1, 4)
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """Return the (n, m, 2) lengths that (n, 4) and (m, 4) boxes share across and down.
+
+    A negative length is the gap between two boxes.
+    """
+    return np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(
+        first[:, None, :2], second[:, :2]
+    )
+
+
+def component_boxes(mask: Mask) -> list[Box]:
+    """Return the bounding box of each 4-connected part of a mask."""
+    stats = cv2.connectedComponentsWithStats(
+        np.ascontiguousarray(mask).view(np.uint8), connectivity=4
+    )[2]
+    return [Box(x, y, x + width, y + height) for x, y, width, height, _ in stats[1:].tolist()]
+
+
+def storey_height(windows: list[Box]) -> float:
+    """Measure a storey as the usual distance from a window to the next one up; NaN without any."""
+    if not windows:
+        return float("nan")
+    least = 0.3 * np.percentile([box.area for box in windows], 75)
+    x0, y0, x1, y1 = stacked([box for box in windows if box.area > least]).T
+    asking = slice(None, None, 1 + len(x0) // 500)
+    rise, centre = y0[asking, None] - y0, (x0 + x1)[asking, None] / 2
+    steps = np.where((x0 < centre) & (centre < x1) & (rise > 1.2 * (y1 - y0)), rise, np.inf).min(1)
+    steps = steps[np.isfinite(steps)]
+    return float(np.median(steps) if len(steps) >= 3 else 2.1 * np.median(y1 - y0))

@@ -1,0 +1,92 @@
+"""The training loop, on a schedule set by the clock so that it fits any machine."""
+
+import math
+import os
+import time
+
+import numpy as np
+import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+
+from facade_gis.classes import WINDOW
+from facade_gis.training import losses, targets
+from facade_gis.training.corpus import Example
+from facade_gis.training.lighting import relight
+from facade_gis.training.network import WIDTHS, Network
+from facade_gis.training.samples import Samples
+from facade_gis.training.teacher import Teacher
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_BACKBONE_RATE, _RATE = 7e-4, 2e-3
+
+
+def fit(network: Network, samples: Samples, *, minutes: float, batch: int, pace: float) -> Network:
+    """Train for this long at `pace` times the usual learning rate; return the averaged weights."""
+    teacher = Teacher().to(DEVICE)
+    imitation = torch.nn.Conv2d(WIDTHS[-1], teacher.width, 1).to(DEVICE)
+    network.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True)
+    fresh = [p for name, p in network.named_parameters() if not name.startswith("backbone")]
+    groups = [
+        {"params": network.backbone.parameters()},
+        {"params": [*fresh, *imitation.parameters()]},
+    ]
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.04, fused=True)
+    workers = max(1, (os.cpu_count() or 1) - 2)
+    loader = DataLoader(samples, batch, num_workers=workers, pin_memory=DEVICE == "cuda")
+
+    start = time.monotonic()
+    for step, tensors in enumerate(loader):
+        done = (time.monotonic() - start) / (60 * minutes)
+        if done >= 1:
+            break
+        for group, rate in zip(optimiser.param_groups, (_BACKBONE_RATE, _RATE), strict=True):
+            group["lr"] = (
+                pace * rate * min(1, (step + 1) / 100) * (0.51 + 0.49 * math.cos(math.pi * done))
+            )
+        clean, degraded, target, storey = (t.to(DEVICE, non_blocking=True) for t in tensors)
+        image = relight(degraded.permute(0, 3, 1, 2).float())
+        with torch.autocast(DEVICE, torch.bfloat16):
+            prediction = network(image.contiguous(memory_format=torch.channels_last))
+            features = imitation(prediction.context)
+        loss = losses.supervised(prediction, target, storey)
+        loss = loss + losses.distilled(features, teacher(clean.permute(0, 3, 1, 2).float()))
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
+        optimiser.step()
+        if step % 4 == 0:
+            average.update_parameters(network)
+        if step % 250 == 0:
+            print(f"{done:4.0%}  step {step}  loss {loss.item():.3f}", flush=True)
+    network.load_state_dict(average.module.state_dict())
+    return network.cpu().eval()
+
+
+@torch.no_grad()
+def validate(network: Network, examples: list[Example]) -> dict[str, dict[str, float]]:
+    """Return each set's share of pixels with an allowed class, and its window IoU, in percent."""
+    counts: dict[str, np.ndarray] = {}
+    for example in examples:
+        height, width = example.target.shape
+        padded = np.pad(
+            example.image, ((0, -height % 32), (0, -width % 32), (0, 0)), constant_values=128
+        )
+        image = torch.from_numpy(padded).permute(2, 0, 1)[None].float()
+        logits = torch.nn.functional.interpolate(
+            network(image).classes, scale_factor=2, mode="bilinear"
+        )
+        best = logits[0, :, :height, :width].argmax(0).numpy()
+        allowed = example.target & targets.ANY_CLASS
+        right = allowed >> best & 1 == 1
+        true, found = allowed == targets.WINDOW, best == WINDOW
+        tally = [right.sum(), right.size, (true & found).sum(), (true | found & ~right).sum()]
+        counts[example.source] = counts.get(example.source, 0) + np.array(tally)
+    return {
+        name: {
+            "accuracy": round(100 * right / pixels, 1),
+            "window_iou": round(100 * shared / union, 1),
+        }
+        for name, (right, pixels, shared, union) in ((n, c.tolist()) for n, c in counts.items())
+    }

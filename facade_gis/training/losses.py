@@ -1,0 +1,62 @@
+"""Losses for targets that allow several answers, and for learning from a teacher."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from facade_gis.classes import BALCONY, DOOR, SKY, WINDOW
+from facade_gis.training import targets
+from facade_gis.training.network import Prediction
+
+
+def supervised(prediction: Prediction, target: Tensor, storey: Tensor) -> Tensor:
+    """Reward the probability that each head gives to its allowed answers, taken together."""
+    weight = _pixel_weights(target)
+    total = target.new_zeros((), dtype=torch.float32)
+    for (logs, allowed), share in zip(_heads(prediction, target), (1, 0.6, 0.4), strict=True):
+        total = total - share * (weight * logs.masked_fill(~allowed, -1e4).logsumexp(1)).mean()
+
+    # Overlap counts a small class as much as a large one, which doors need.
+    chances = prediction.classes.float().softmax(1)
+    classes = target & targets.ANY_CLASS
+    for band in (WINDOW, DOOR, BALCONY):
+        truth = classes == 1 << band
+        found = chances[:, band] * (truth | (classes & 1 << band == 0))
+        total = total + 0.3 * (
+            1 - (2 * (found * truth).sum() + 1) / (found.sum() + truth.sum() + 1)
+        )
+
+    building = F.avg_pool2d(1 - chances[:, SKY:].sum(1, keepdim=True).detach(), 8)
+    building = building * storey.isfinite()[:, None, None, None]
+    error = (prediction.storey.float() - storey.nan_to_num()[:, None, None, None]).abs()
+    return total + 0.3 * (building * error).sum() / (building.sum() + 1)
+
+
+def distilled(features: Tensor, taught: Tensor) -> Tensor:
+    """Reward features of the degraded picture that agree with the teacher's of the clean one."""
+    return 0.7 * (1 - F.cosine_similarity(features.float(), taught)).mean()
+
+
+def _heads(prediction: Prediction, target: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """Pair each head's log-probabilities with the mask of its allowed answers."""
+    opening = F.pad(prediction.opening, (0, 0, 0, 0, 1, 0))
+    heads = [
+        logits.float().log_softmax(1)
+        for logits in (prediction.classes, prediction.occlusion, opening)
+    ]
+    sizes = [head.shape[1] for head in heads]
+    bits = 1 << torch.arange(sum(sizes), device=target.device, dtype=target.dtype)
+    allowed = target[:, None] & bits[:, None, None] != 0
+    return list(zip(heads, allowed.split(sizes, dim=1), strict=True))
+
+
+def _pixel_weights(target: Tensor) -> Tensor:
+    """Stress doors, which are rare, window borders, and most of all the thin piers that keep two windows apart."""
+    window = (target & targets.ANY_CLASS == targets.WINDOW).float()[:, None]
+
+    def grown(mask: Tensor, size: int) -> Tensor:
+        return F.max_pool2d(mask, size, 1, size // 2)
+
+    pier = -grown(-grown(window, 5), 5) - window
+    border = grown(window, 3) + grown(-window, 3)
+    return (1 + border + 4 * pier)[:, 0] + 1.5 * (target & targets.ANY_CLASS == targets.DOOR)

@@ -1,0 +1,1 @@
+"""Stages joined into whole jobs: files in, a `Result` out."""

@@ -1,0 +1,126 @@
+"""A survey as GIS layers and as a report."""
+
+from collections import Counter
+from typing import Any
+
+import shapely
+from affine import Affine
+
+from facade_gis.classes import Label
+from facade_gis.geo.grid import Grid
+from facade_gis.geo.vectors import Feature, Layer, corners
+from facade_gis.geo.wall import Wall
+from facade_gis.methods.openings import Opening, Survey
+
+_FIELDS = {
+    "class": str, "wall_id": str, "floor": int, "column": int, "confidence": float,
+    "inferred": bool, "behind_balcony": bool, "in_roof": bool,
+}  # fmt: skip
+_PLACED_FIELDS = {
+    "building_id": str,
+    "width_m": float,
+    "height_m": float,
+    "area_m2": float,
+    "sill_height_m": float,
+}
+_WALL_FIELDS = {
+    "wall_id": str, "building_id": str, "base_height_m": float, "top_height_m": float, "length_m": float,
+    "wall_area_m2": float, "floors": int, "windows": int, "doors": int, "shops": int, "balconies": int,
+    "inferred": int, "window_to_wall_ratio": float, "window_to_wall_ratio_seen": float,
+}  # fmt: skip
+
+
+def cells_to_pixels(shape: tuple[int, int], grid: Grid) -> Affine:
+    return Affine.scale(grid.upright_shape[1] / shape[1], grid.upright_shape[0] / shape[0])
+
+
+def polygon(box: tuple[float, float, float, float], to_map: Affine) -> shapely.Polygon:
+    return shapely.orient_polygons(shapely.Polygon(corners(box, to_map)))
+
+
+def describe(
+    survey: Survey, shape: tuple[int, int], grid: Grid, name: str
+) -> tuple[dict[str, Layer], dict[str, Any]]:
+    """Return the layers and the report of a survey made on cells of this shape."""
+    to_pixels, wall = cells_to_pixels(shape, grid), grid.wall
+    to_map, to_wall = grid.to_map * to_pixels, grid.to_wall * to_pixels if grid.to_wall else None
+    names = (
+        {"wall_id": wall.wall_id, "building_id": wall.building_id} if wall else {"wall_id": name}
+    )
+    fields = _FIELDS | _PLACED_FIELDS if wall else _FIELDS
+
+    def layer(openings: tuple[Opening, ...], layer_fields: dict[str, type]) -> Layer:
+        features = []
+        for opening in openings:
+            values = names | _properties(opening) | (_sizes(opening, to_wall) if to_wall else {})
+            features.append(
+                Feature(
+                    polygon(opening.box, to_map), {field: values[field] for field in layer_fields}
+                )
+            )
+        return Layer("Polygon", layer_fields, features)
+
+    balcony_fields = {
+        field: kind for field, kind in fields.items() if field not in ("behind_balcony", "in_roof")
+    }
+    layers = {
+        "openings": layer(survey.openings, fields),
+        "balconies": layer(survey.balconies, balcony_fields),
+    }
+    report = names | _summary(survey)
+    if wall and to_wall:
+        report |= wall_report(wall) | {
+            "wall_area_m2": round(survey.wall_area * abs(to_wall.determinant), 2)
+        }
+        upright = [
+            Feature(shapely.Polygon(wall.upright(corners(opening.box, to_wall))), flat.properties)
+            for opening, flat in zip(survey.openings, layers["openings"].features, strict=True)
+        ]
+        row = Feature(
+            shapely.LineString([wall.left, wall.right]),
+            {field: report[field] for field in _WALL_FIELDS},
+        )
+        layers |= {
+            "openings_3d": Layer("Polygon Z", fields, upright),
+            "walls": Layer("LineString", _WALL_FIELDS, [row]),
+        }
+    return layers, report
+
+
+def wall_report(wall: Wall) -> dict[str, Any]:
+    return {
+        "wall_id": wall.wall_id,
+        "building_id": wall.building_id,
+        "base_height_m": wall.base_height,
+        "top_height_m": wall.top_height,
+        "length_m": round(wall.length, 3),
+    }
+
+
+def _properties(opening: Opening) -> dict[str, Any]:
+    return vars(opening) | {
+        "class": opening.label.name.lower(),
+        "confidence": round(opening.confidence, 3),
+    }
+
+
+def _sizes(opening: Opening, to_wall: Affine) -> dict[str, Any]:
+    (left, sill), _, (right, head), _ = corners(opening.box, to_wall).tolist()
+    width, height = right - left, head - sill
+    sizes = {"width_m": width, "height_m": height, "area_m2": width * height, "sill_height_m": sill}
+    return {field: round(value, 3) for field, value in sizes.items()}
+
+
+def _summary(survey: Survey) -> dict[str, Any]:
+    counts = Counter(opening.label for opening in survey.openings)
+    ratio, seen = (survey.window_to_wall(inferred=inferred) for inferred in (True, False))
+    return {
+        "floors": survey.floors,
+        "windows": counts[Label.WINDOW],
+        "doors": counts[Label.DOOR],
+        "shops": counts[Label.SHOP],
+        "balconies": len(survey.balconies),
+        "inferred": sum(opening.inferred for opening in survey.openings),
+        "window_to_wall_ratio": ratio and round(ratio, 4),
+        "window_to_wall_ratio_seen": seen and round(seen, 4),
+    }

@@ -1,0 +1,137 @@
+"""A picture with its class scores: the shipped network's, or those that the user brings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facade_gis.arrays import Bytes, Mask
+from facade_gis.classes import SCORED, Label
+from facade_gis.errors import InputError
+from facade_gis.geo.rasters import Raster, read_raster
+from facade_gis.methods.classify import classify
+from facade_gis.methods.scores import BANDS, Scores, from_labels, from_likelihoods, resized
+from facade_gis.workflows.result import PathLike, Progress
+
+_STOREY_METRES = 3.2
+
+
+@dataclass(frozen=True)
+class Scored:
+    inputs: tuple[Path, ...]
+    raster: Raster
+    image: Bytes
+    scores: Scores
+
+    @property
+    def grey(self) -> Bytes:
+        """The picture on the scores' grid."""
+        return resized(cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY), self.scores.shape)
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Name the file in errors from the methods, which know of no files."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def read_scored(
+    image: PathLike,
+    progress: Progress,
+    *,
+    scores: PathLike | None = None,
+    labels: PathLike | None = None,
+) -> Scored:
+    if scores is not None and labels is not None:
+        raise InputError("give either class scores or labels, not both")
+    inputs = tuple(Path(path) for path in (image, scores, labels) if path is not None)
+    progress(0, "Reading the picture")
+    raster = read_raster(inputs[0])
+    pixels = raster.rgb()
+    progress(0.15, "Finding walls, windows and trees")
+    if len(inputs) == 1:
+        with about(inputs[0]):
+            return Scored(inputs, raster, pixels, _classified(raster, pixels))
+    other = read_companion(inputs[1], raster)
+    with about(inputs[1]):
+        found = _likelihoods(other) if labels is None else from_labels(codes(other))
+    return Scored(inputs, raster, pixels, found.within(raster.valid))
+
+
+def _classified(raster: Raster, image: Bytes) -> Scores:
+    pixel = raster.grid.to_wall
+    if pixel is None:
+        return classify(image, valid=raster.valid)
+    return classify(
+        image, valid=raster.valid, aspect=pixel.a / -pixel.e, storey=_STOREY_METRES / -pixel.e
+    )
+
+
+def read_companion(path: Path, picture: Raster) -> Raster:
+    """Read a raster that covers the same ground as a picture, at any resolution."""
+    other = read_raster(path)
+    if other.grid.orientation == 1 and _same_proportions(other.shape, picture.grid.shape):
+        # It lies on the picture as that is stored, like this library's own results.
+        grid = replace(other.grid, orientation=picture.grid.orientation)
+        valid = None if other.valid is None else np.ascontiguousarray(grid.upright(other.valid))
+        return replace(other, bands=grid.upright(other.bands), grid=grid, valid=valid)
+    if not _same_proportions(other.shape, picture.shape):
+        raise InputError(
+            f"{path}: its {other.shape[1]} x {other.shape[0]} pixels do not match "
+            f"the picture's {picture.shape[1]} x {picture.shape[0]}"
+        )
+    return other
+
+
+def read_mask(path: Path, picture: Raster) -> Mask:
+    """Return the picture's pixels on which another raster is not zero."""
+    other = read_companion(path, picture)
+    marked = (other.bands != 0).any(0) & (True if other.valid is None else other.valid)
+    return resized(marked * np.uint8(255), picture.shape) > 127
+
+
+def _same_proportions(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    return abs(first[0] * second[1] - first[1] * second[0]) <= max(*first, *second)
+
+
+def codes(raster: Raster) -> Bytes:
+    """Return a label raster's class codes, with 0 where it has no data."""
+    if len(raster.bands) != 1:
+        raise InputError(
+            f"a label raster has one band of class codes, but this has {len(raster.bands)}"
+        )
+    values = raster.bands[0] if raster.valid is None else np.where(raster.valid, raster.bands[0], 0)
+    wrong = (values < 0) | (values >= len(Label)) | (values != values // 1)
+    if wrong.any():
+        raise InputError(
+            f"class codes run from 0 to {len(Label) - 1}, but it holds {values[wrong][0]}"
+        )
+    return np.ascontiguousarray(values, np.uint8)
+
+
+def _likelihoods(raster: Raster) -> Scores:
+    """Take bands by their names, else by their order; values may be chances, bytes or logits."""
+    names = tuple((name or "").strip().lower() for name in raster.names)
+    if not {"wall", "window"} <= set(names):
+        if not len(SCORED) - 1 <= len(names) <= len(BANDS):
+            raise InputError(
+                f"class scores need bands named or ordered {', '.join(BANDS[: len(SCORED)])}"
+            )
+        names = BANDS[: len(names)]
+    values = np.nan_to_num(raster.bands.astype(np.float32), posinf=0, neginf=0)
+    if raster.valid is not None:
+        values *= raster.valid
+    classes = [index for index, name in enumerate(names) if name in BANDS[: len(SCORED)]]
+    if values.min() < 0:
+        odds = np.exp(values[classes] - values[classes].max(0))
+        values = 0.5 + 0.5 * np.tanh(values / 2)
+        values[classes] = odds / odds.sum(0)
+    else:
+        values /= max(1e-6, values[classes].sum(0).max())
+    return from_likelihoods(dict(zip(names, values, strict=True))).within(raster.valid)

@@ -1,0 +1,50 @@
+"""The picture that lets a user judge a result at a glance."""
+
+import cv2
+import numpy as np
+
+from facade_gis.arrays import Bytes
+from facade_gis.classes import COLOURS, Label
+from facade_gis.methods.boxes import Box
+from facade_gis.methods.openings import Survey
+from facade_gis.methods.scores import resized
+
+INFERRED = (255, 214, 0)
+_LONGEST = 1600
+_PALETTE = np.array([COLOURS[label] for label in Label], np.uint8)
+
+
+def small(image: Bytes) -> Bytes:
+    zoom = min(1, _LONGEST / max(image.shape[:2]))
+    return resized(image, tuple(max(1, round(side * zoom)) for side in image.shape[:2]))
+
+
+def coloured(labels: Bytes, shape: tuple[int, ...]) -> Bytes:
+    return _PALETTE.take(
+        cv2.resize(labels, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT), axis=0
+    )
+
+
+def tinted(image: Bytes, labels: Bytes, strength: float = 0.3) -> Bytes:
+    canvas = small(image)
+    return np.asarray(
+        cv2.addWeighted(canvas, 1 - strength, coloured(labels, canvas.shape), strength, 0)
+    )
+
+
+def outline(
+    canvas: Bytes, box: Box, shape: tuple[int, int], colour: tuple[int, ...], width: int = 2
+) -> None:
+    """Draw a box that was measured on a grid of this shape."""
+    x0, y0, x1, y1 = map(round, box.scaled(canvas.shape[1] / shape[1], canvas.shape[0] / shape[0]))
+    cv2.rectangle(canvas, (x0, y0), (max(x0, x1 - 1), y1 - 1), colour, width)
+
+
+def with_openings(canvas: Bytes, survey: Survey, shape: tuple[int, int]) -> Bytes:
+    for balcony in survey.balconies:
+        outline(canvas, balcony.box, shape, COLOURS[Label.BALCONY], 1)
+    for opening in survey.openings:
+        outline(
+            canvas, opening.box, shape, INFERRED if opening.inferred else COLOURS[opening.label]
+        )
+    return canvas
