@@ -8,9 +8,12 @@ from facade_gis.errors import FacadeError, InputError, OutputError
 if TYPE_CHECKING:
     from facade_gis.workflows.classify import classify
     from facade_gis.workflows.demo import demo
+    from facade_gis.workflows.inpaint import inpaint
+    from facade_gis.workflows.lattice import lattice
     from facade_gis.workflows.parse import parse
     from facade_gis.workflows.place import place
     from facade_gis.workflows.result import Result
+    from facade_gis.workflows.symmetry import symmetry
     from facade_gis.workflows.vectorize import vectorize
 
 __version__ = "0.1.0"
@@ -21,8 +24,11 @@ __all__ = [
     "Result",
     "classify",
     "demo",
+    "inpaint",
+    "lattice",
     "parse",
     "place",
+    "symmetry",
     "vectorize",
 ]
 

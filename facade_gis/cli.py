@@ -49,6 +49,13 @@ def build_parser() -> argparse.ArgumentParser:
     other_model = sub.add_mutually_exclusive_group()
     other_model.add_argument("--scores", metavar="RASTER", help="class scores from another model")
     other_model.add_argument("--labels", metavar="RASTER", help="class codes from another model")
+    for stage in ("symmetry", "lattices"):
+        sub.add_argument(
+            f"--no-{stage}",
+            dest=stage,
+            action="store_false",
+            help=f"do not use {stage} behind trees",
+        )
 
     sub = command("place", "put a rectified picture on its wall", many=False)
     sub.add_argument("--line", nargs=4, type=float, required=True, metavar=("X0", "Y0", "X1", "Y1"),
@@ -61,7 +68,16 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--wall-id")
     sub.add_argument("--building-id")
 
+    sub = command("inpaint", "paint out trees and cars with the façade's own parts")
+    sub.add_argument(
+        "--mask",
+        metavar="FILE",
+        help="a raster that is not zero, or polygons, where to fill instead",
+    )
+
     command("classify", "score each pixel with the network alone")
+    command("symmetry", "find the façade's mirror axis", vectors=True)
+    command("lattice", "find grids of repeated windows", vectors=True)
 
     sub = command("vectorize", "turn label rasters into openings", "LABELS", vectors=True)
     sub.add_argument("--image", help="the picture, to find the glazed fronts of shop storeys")
@@ -74,7 +90,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = build_parser()
     options = vars(parser.parse_args(arguments))
     name, paths = options.pop("command"), _expanded(options.pop("inputs", []))
-    if len(paths) > 1 and (single := options.keys() & {"scores", "labels", "image", "occlusion"}):
+    if len(paths) > 1 and (
+        single := options.keys() & {"scores", "labels", "image", "occlusion", "mask"}
+    ):
         parser.error(f"--{min(single)} belongs to one input, but {len(paths)} were given")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

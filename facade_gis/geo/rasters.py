@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyproj
@@ -74,13 +75,13 @@ class Raster:
         return np.dstack(tuple(bands))
 
 
-def coded(labels: Bytes, grid: Grid) -> Raster:
-    """Wrap class codes, in which 0 is see-through."""
+def coded(labels: Bytes, grid: Grid, colours: Mapping[Any, tuple[int, ...]] = COLOURS) -> Raster:
+    """Wrap codes, in which 0 is see-through."""
     return Raster(
         labels[None],
         grid,
         nodata=0,
-        palette={int(code): colour for code, colour in COLOURS.items()},
+        palette={int(code): colour for code, colour in colours.items()},
     )
 
 

@@ -1,4 +1,4 @@
-"""Vector layers in memory, and writing them."""
+"""Vector layers in memory, and the files they come from and go to."""
 
 import warnings
 from collections.abc import Mapping
@@ -9,9 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 from affine import Affine
+from pyproj import Transformer
 from rasterio.crs import CRS
+from rasterio.features import rasterize
 
-from facade_gis.arrays import Array
+from facade_gis.arrays import Array, Mask
+from facade_gis.errors import InputError
+from facade_gis.geo.grid import Grid
 
 FORMATS = ("gpkg", "geojson")
 _DTYPES: dict[type, Any] = {str: object, int: np.int32, float: np.float64, bool: np.bool_}
@@ -35,6 +39,37 @@ def corners(box: tuple[float, float, float, float], transform: Affine) -> Array:
     """Return a pixel box's corners, counter-clockwise from the bottom left as one looks at it."""
     x0, y0, x1, y1 = box
     return np.array([transform * corner for corner in ((x0, y1), (x1, y1), (x1, y0), (x0, y0))])
+
+
+def is_vector(path: Path) -> bool:
+    return path.suffix.lower() in (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".gml")
+
+
+def read_covered(path: Path, grid: Grid) -> Mask:
+    """Return the pixels of the upright picture that the polygons of a file's first layer cover."""
+    from pyogrio import raw
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        meta, _, geometries, _ = raw.read(path, layer=0, columns=[], force_2d=True)
+    except (DataSourceError, DataLayerError) as error:
+        raise InputError(f"{path}: it cannot be read as a layer of polygons") from error
+    shapes = shapely.from_wkb([] if geometries is None else geometries)
+    shapes = shapes[shapely.get_dimensions(shapes) == 2]
+    if grid.crs and meta["crs"]:
+        shapes = shapely.transform(
+            shapes,
+            Transformer.from_crs(meta["crs"], grid.crs.to_wkt(), always_xy=True).transform,
+            interleaved=False,
+        )
+    covered = (
+        rasterize(shapes, grid.upright_shape, transform=grid.to_map, dtype="uint8") > 0
+        if len(shapes)
+        else None
+    )
+    if covered is None or not covered.any():
+        raise InputError(f"{path}: it has no polygon that lies on the picture")
+    return covered
 
 
 def write_layers(

@@ -1,12 +1,13 @@
 """Class likelihoods on a working grid: what the classifier gives and the parser takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from facade_gis.arrays import Array, Bytes, Floats, Mask
-from facade_gis.classes import BACKGROUND, DOOR, OCCLUSION_KINDS, SCORED, SHOP, WINDOW, Label
+from facade_gis.classes import BACKGROUND, DOOR, OCCLUSION_KINDS, SCORED, SHOP, WALL, WINDOW, Label
 from facade_gis.methods.boxes import component_boxes, storey_height
 
 BANDS = (*(label.name.lower() for label in (*SCORED, *OCCLUSION_KINDS[1:])), "opening")
@@ -23,10 +24,12 @@ class Scores:
     `bands` is (12, rows, columns), in the order of `BANDS`. The first nine describe the building,
     also where it is hidden, and add up to 1. Then come the chances that vegetation or an obstacle
     stands in front, and that the cell is a hole in the wall. `storey` is in cells.
+    `sees_through` is False for another model's scores that say nothing of hidden cells.
     """
 
     bands: Floats
     storey: float
+    sees_through: bool = True
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -36,7 +39,7 @@ class Scores:
     def classes(self) -> Floats:
         return self.bands[: len(SCORED)]
 
-    @property
+    @cached_property
     def hidden(self) -> Floats:
         """The chance that anything hides the cell."""
         return self.bands[VEGETATION] + self.bands[OBSTACLE]
@@ -59,7 +62,7 @@ class Scores:
         share = resized(valid.view(np.uint8) * np.uint8(255), self.shape) / np.float32(255)
         bands = self.bands * share
         bands[BACKGROUND] += 1 - share
-        return Scores(bands, self.storey)
+        return replace(self, bands=bands)
 
 
 def resized(plane: Array, shape: tuple[int, ...]) -> Array:
@@ -85,9 +88,9 @@ def from_labels(labels: Bytes) -> Scores:
     stands_for = {label: [band] for band, label in enumerate(SCORED)}
     stands_for |= {
         Label.VOID: [],
-        Label.BLIND: [0],
-        Label.VEGETATION: [0, VEGETATION],
-        Label.OBSTACLE: [0, OBSTACLE],
+        Label.BLIND: [WALL],
+        Label.VEGETATION: [VEGETATION],
+        Label.OBSTACLE: [OBSTACLE],
     }
     for label in (Label.WINDOW, Label.DOOR):
         stands_for[label].append(OPENING)
@@ -118,8 +121,10 @@ def _working_grid(windows: Mask) -> tuple[tuple[int, int], float]:
 
 
 def _completed(bands: Floats, storey: float) -> Scores:
-    """Make the classes add up to 1; where there is no score at all, there is no building."""
-    classes = bands[: len(SCORED)]
+    """Make the classes add up to 1: wall where they leave a hidden cell open, else no building."""
+    classes, hidden = bands[: len(SCORED)], bands[VEGETATION] + bands[OBSTACLE]
+    unsaid = np.minimum(hidden, 1 - classes.sum(0)).clip(0)
+    classes[WALL] += unsaid
     classes[BACKGROUND] += classes.sum(0) < 1e-3
     classes /= classes.sum(0)
-    return Scores(bands, storey)
+    return Scores(bands, storey, sees_through=bool(unsaid.sum() <= hidden.sum() / 2))

@@ -30,6 +30,10 @@ _WALL_FIELDS = {
 }  # fmt: skip
 
 
+def wall_id(grid: Grid, name: str) -> str:
+    return grid.wall.wall_id if grid.wall else name
+
+
 def cells_to_pixels(shape: tuple[int, int], grid: Grid) -> Affine:
     return Affine.scale(grid.upright_shape[1] / shape[1], grid.upright_shape[0] / shape[0])
 
@@ -44,9 +48,7 @@ def describe(
     """Return the layers and the report of a survey made on cells of this shape."""
     to_pixels, wall = cells_to_pixels(shape, grid), grid.wall
     to_map, to_wall = grid.to_map * to_pixels, grid.to_wall * to_pixels if grid.to_wall else None
-    names = (
-        {"wall_id": wall.wall_id, "building_id": wall.building_id} if wall else {"wall_id": name}
-    )
+    names: dict[str, Any] = {"wall_id": wall_id(grid, name)} | (wall_report(wall) if wall else {})
     fields = _FIELDS | _PLACED_FIELDS if wall else _FIELDS
 
     def layer(openings: tuple[Opening, ...], layer_fields: dict[str, type]) -> Layer:
@@ -69,9 +71,7 @@ def describe(
     }
     report = names | _summary(survey)
     if wall and to_wall:
-        report |= wall_report(wall) | {
-            "wall_area_m2": round(survey.wall_area * abs(to_wall.determinant), 2)
-        }
+        report["wall_area_m2"] = round(survey.wall_area * abs(to_wall.determinant), 2)
         upright = [
             Feature(shapely.Polygon(wall.upright(corners(opening.box, to_wall))), flat.properties)
             for opening, flat in zip(survey.openings, layers["openings"].features, strict=True)

@@ -12,6 +12,7 @@ from facade_gis.arrays import Bytes, Mask
 from facade_gis.classes import SCORED, Label
 from facade_gis.errors import InputError
 from facade_gis.geo.rasters import Raster, read_raster
+from facade_gis.geo.vectors import is_vector, read_covered
 from facade_gis.methods.classify import classify
 from facade_gis.methods.scores import BANDS, Scores, from_labels, from_likelihoods, resized
 from facade_gis.workflows.result import PathLike, Progress
@@ -53,24 +54,26 @@ def read_scored(
     inputs = tuple(Path(path) for path in (image, scores, labels) if path is not None)
     progress(0, "Reading the picture")
     raster = read_raster(inputs[0])
-    pixels = raster.rgb()
     progress(0.15, "Finding walls, windows and trees")
     if len(inputs) == 1:
-        with about(inputs[0]):
-            return Scored(inputs, raster, pixels, _classified(raster, pixels))
+        return score(inputs[0], raster, raster.rgb())
     other = read_companion(inputs[1], raster)
     with about(inputs[1]):
         found = _likelihoods(other) if labels is None else from_labels(codes(other))
-    return Scored(inputs, raster, pixels, found.within(raster.valid))
+    return Scored(inputs, raster, raster.rgb(), found.within(raster.valid))
 
 
-def _classified(raster: Raster, image: Bytes) -> Scores:
+def score(path: Path, raster: Raster, image: Bytes) -> Scored:
+    """Run the network, starting at the scale that a placed picture states."""
     pixel = raster.grid.to_wall
-    if pixel is None:
-        return classify(image, valid=raster.valid)
-    return classify(
-        image, valid=raster.valid, aspect=pixel.a / -pixel.e, storey=_STOREY_METRES / -pixel.e
-    )
+    aspect, storey = (pixel.a / -pixel.e, _STOREY_METRES / -pixel.e) if pixel else (1, None)
+    with about(path):
+        return Scored(
+            (path,),
+            raster,
+            image,
+            classify(image, valid=raster.valid, aspect=aspect, storey=storey),
+        )
 
 
 def read_companion(path: Path, picture: Raster) -> Raster:
@@ -90,7 +93,9 @@ def read_companion(path: Path, picture: Raster) -> Raster:
 
 
 def read_mask(path: Path, picture: Raster) -> Mask:
-    """Return the picture's pixels on which another raster is not zero."""
+    """Return the picture's pixels that polygons cover, or on which another raster is not zero."""
+    if is_vector(path):
+        return read_covered(path, picture.grid)
     other = read_companion(path, picture)
     marked = (other.bands != 0).any(0) & (True if other.valid is None else other.valid)
     return resized(marked * np.uint8(255), picture.shape) > 127

@@ -1,7 +1,7 @@
 """The main job: a façade picture in, labels and openings out."""
 
+from facade_gis.methods.analysis import analyse
 from facade_gis.methods.openings import survey
-from facade_gis.methods.parsing import parse_scores
 from facade_gis.workflows import preview
 from facade_gis.workflows.classify import label_rasters
 from facade_gis.workflows.features import describe
@@ -15,6 +15,8 @@ def parse(
     *,
     scores: PathLike | None = None,
     labels: PathLike | None = None,
+    symmetry: bool = True,
+    lattices: bool = True,
     vector_format: str = "gpkg",
     progress: Progress = silent,
 ) -> Result:
@@ -25,11 +27,13 @@ def parse(
     With `out`, it is saved in `out/<stem>/`.
 
     `scores` or `labels` is a raster from another model, to use instead of the shipped network.
+    `symmetry` and `lattices` let those two fill in what trees hide; either way, an opening that is
+    mostly hidden needs support from visible ones, and is marked `inferred`.
     The picture must show the wall head-on: rectangles do not fit an oblique photo.
     """
     scored = read_scored(image, progress, scores=scores, labels=labels)
-    progress(0.65, "Fitting floors and openings")
-    layout = parse_scores(scored.scores, scored.grey)
+    progress(0.6, "Fitting floors and openings")
+    layout = analyse(scored.scores, scored.grey, symmetry=symmetry, lattices=lattices)
     found, cells, grid = survey(layout), scored.scores.shape, scored.raster.grid
     layers, report = describe(found, cells, grid, folder_for(scored.inputs[0], out).name)
     codes = layout.labels(scored.raster.shape)

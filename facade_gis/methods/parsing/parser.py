@@ -1,12 +1,13 @@
 """The order of the parse: floors, then doors and shops, then roof, sky and chimneys."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from facade_gis.arrays import Array, Bytes, Floats
 from facade_gis.classes import BALCONY, DOOR, SHOP, WINDOW, Label
-from facade_gis.methods.boxes import Box, Element, stacked
+from facade_gis.methods.boxes import Box, Element, overlaps, stacked
 from facade_gis.methods.parsing.layout import Layout
 from facade_gis.methods.parsing.regions import find_regions
 from facade_gis.methods.parsing.rows import border_costs, find_rows
@@ -14,9 +15,9 @@ from facade_gis.methods.scores import OPENING, Scores
 
 # The least width and height in storeys, and the least mean likelihood, of each kind of element.
 _LEAST = {
-    Label.WINDOW: (0.07, 0.09, 0.62),
+    Label.WINDOW: (0.07, 0.09, 0.75),
     Label.BALCONY: (0.15, 0.07, 0.5),
-    Label.DOOR: (0.17, 0.35, 0.6),
+    Label.DOOR: (0.2, 0.4, 0.6),
     Label.SHOP: (0.25, 0.3, 0.5),
 }
 
@@ -27,7 +28,13 @@ def parse_scores(scores: Scores, grey: Bytes) -> Layout:
     `grey` is the picture on the scores' grid, for the edge terms.
     """
     classes, storey, borders = scores.classes, scores.storey, border_costs(grey)
-    gains = _gains(classes)
+    gains = {
+        band: classes[band] - _best_other(classes, band) for band in (WINDOW, DOOR, BALCONY, SHOP)
+    }
+
+    def doubtful(element: Element) -> bool:
+        """Hidden elements are never as sure. What supports them decides, later on."""
+        return element.confidence > 0.5 and element.box.mean(scores.hidden) > 0.5
 
     def elements(label: Label, boxes: list[Box], likelihood: Floats) -> list[Element]:
         width, height, least = _LEAST[label]
@@ -35,17 +42,21 @@ def parse_scores(scores: Scores, grey: Bytes) -> Layout:
             box for box in boxes if box.width >= width * storey and box.height >= height * storey
         )
         found = (Element(label, box, box.mean(likelihood)) for box in large)
-        return [element for element in found if element.confidence >= least]
+        return [element for element in found if element.confidence >= least or doubtful(element)]
 
     # Doubt over what kind of opening a box is must not count as doubt that it is one.
-    hole = classes[WINDOW] + classes[DOOR]
+    hole = _against_best_other(classes, WINDOW, DOOR)
     window_boxes, balcony_boxes = find_rows(gains[WINDOW], gains[BALCONY], borders, storey, 0.9)
     windows = elements(Label.WINDOW, [b for b in window_boxes if not _cut_off(b, scores)], hole)
-    balconies = elements(Label.BALCONY, balcony_boxes, classes[BALCONY])
-    doors = elements(
-        Label.DOOR, find_rows(gains[DOOR], None, borders, storey, 1.5)[0], hole + classes[SHOP] / 2
+    balconies = elements(Label.BALCONY, balcony_boxes, _against_best_other(classes, BALCONY))
+    doors = elements(Label.DOOR, find_rows(gains[DOOR], None, borders, storey, 1.5)[0], hole)
+    shops = elements(
+        Label.SHOP,
+        find_rows(gains[SHOP], None, borders, storey, 2)[0],
+        _against_best_other(classes, SHOP),
     )
-    shops = elements(Label.SHOP, find_rows(gains[SHOP], None, borders, storey, 2)[0], classes[SHOP])
+
+    windows, doors = _one_kind_each(windows, doors)
 
     # Doors and shops are on the ground: a door over a window is a French window.
     tall = stacked([window.box for window in windows if window.box.height > 0.35 * storey])
@@ -69,17 +80,35 @@ def _cut_off(box: Box, scores: Scores) -> bool:
     return at_side and box.height > 1.1 * scores.storey
 
 
+def _one_kind_each(
+    windows: list[Element], doors: list[Element]
+) -> tuple[list[Element], list[Element]]:
+    """A door and a window with no wall between their sides are one opening, of the larger's kind."""
+    shared = overlaps(stacked([w.box for w in windows]), stacked([d.box for d in doors]))
+    kept = dict(enumerate(windows)), dict(enumerate(doors))
+    for w, d in np.argwhere(shared[..., 0] > -0.3).tolist():
+        if w in kept[0] and d in kept[1] and shared[w, d, 1] > 0.6 * windows[w].box.height:
+            window, door = kept[0].pop(w), kept[1].pop(d)
+            kind, index, larger = (
+                (0, w, window) if window.box.area > door.box.area else (1, d, door)
+            )
+            joined = larger.box._replace(
+                x0=min(window.box.x0, door.box.x0), x1=max(window.box.x1, door.box.x1)
+            )
+            kept[kind][index] = replace(larger, box=joined)
+    return list(kept[0].values()), list(kept[1].values())
+
+
 def _upstairs(box: Box, windows: Array) -> bool:
     x0, y0, x1, _ = windows.T
     return bool(((y0 > box.y1) & (x0 < box.centre[0]) & (box.centre[0] < x1)).any())
 
 
-def _gains(classes: Floats) -> dict[int, Floats]:
-    """Return each element's likelihood less that of the best other class."""
-    bands = (WINDOW, DOOR, BALCONY, SHOP)
-    rest = np.maximum.reduce([plane for band, plane in enumerate(classes) if band not in bands])
-    return {
-        band: classes[band]
-        - np.maximum.reduce([rest, *(classes[other] for other in bands if other != band)])
-        for band in bands
-    }
+def _best_other(classes: Floats, *bands: int) -> Floats:
+    return reduce(np.maximum, (plane for band, plane in enumerate(classes) if band not in bands))
+
+
+def _against_best_other(classes: Floats, *bands: int) -> Floats:
+    """Return a chance that does not fall when a model spreads its doubt over many classes."""
+    own = sum(classes[band] for band in bands)
+    return own / (own + _best_other(classes, *bands) + 1e-6)

@@ -14,8 +14,8 @@ from facade_gis.methods.parsing.dp2 import HAS_BALCONY, HAS_WINDOW, dp2
 
 _BORDER_COST = 0.3  # for each cell of border, where a certain cell gains 1
 _EDGE_RELIEF = 0.6  # the share of that cost that a strong edge in the picture waives
-_OFF_FLOOR_COST = 0.3  # for a top or bottom that leaves its floor's line
-_SNAP = 0.03  # storeys; a top or bottom this near its neighbours' is the same line
+_OFF_FLOOR_COST = 0.1  # for a top or bottom that leaves its floor's line
+_SNAP = 0.015  # storeys; a top or bottom this near its neighbours' is the same line
 _STRIP = 10  # storeys
 
 

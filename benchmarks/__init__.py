@@ -1,0 +1,1 @@
+"""The figures in docs/figures.md. Run `python -m benchmarks --help`."""

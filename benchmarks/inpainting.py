@@ -1,0 +1,74 @@
+"""Filling known holes, against PyPatchMatch and OpenCV. Ours is timed with its file reading."""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from patchmatch import patch_match
+from PIL import Image
+from skimage.metrics import structural_similarity
+
+import facade_gis
+from benchmarks.data import DATA, read, table
+from facade_gis.arrays import Array, Bytes
+
+
+def hole_among(windows: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Bytes:
+    """Draw an ellipse over 5 to 15% of the picture, centred among the listed windows."""
+    while True:
+        radius, stretch = (
+            np.sqrt(rng.uniform(0.05, 0.15) * shape[0] * shape[1] / np.pi),
+            rng.uniform(0.8, 1.25),
+        )
+        centre = rng.uniform(windows[:, :2].min(0), windows[:, 2:].max(0)).astype(int).tolist()
+        axes = int(radius * stretch), int(radius / stretch)
+        hole = cv2.ellipse(np.zeros(shape[:2], np.uint8), centre, axes, 0, 0, 360, 1, -1)
+        if hole.mean() >= 0.05:
+            return hole
+
+
+def run(split: str) -> None:
+    rng, measured = np.random.default_rng(0), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        files = Path(scratch, "holed.tif"), Path(scratch, "hole.tif")
+        methods = {
+            "facade_gis": lambda *_: (
+                facade_gis.inpaint(files[0], mask=files[1]).rasters["inpainted"].rgb()
+            ),
+            "PyPatchMatch": lambda image, hole: patch_match.inpaint(image, hole, patch_size=3),
+            "OpenCV Telea": lambda image, hole: cv2.inpaint(image, hole, 3, cv2.INPAINT_TELEA),
+        }
+        for listing in sorted(
+            DATA.glob(f"facades/*/{'test' if split == 'test' else 'train'}/repetitions.json")
+        ):
+            for name, windows in json.loads(listing.read_text()).items():
+                image = read(listing.with_name(f"{name}.jpg"))[0]
+                for hole in [hole_among(np.array(windows), image.shape, rng) for _ in range(2)]:
+                    holed, inside = image * (1 - hole[..., None]), hole > 0
+                    for array, path in zip((holed, hole), files, strict=True):
+                        Image.fromarray(array).save(path)
+                    for method, fill in methods.items():
+                        if method not in measured:
+                            fill(holed, hole)  # warm up
+                        start = time.perf_counter()
+                        filled = fill(holed, hole)
+                        seconds = time.perf_counter() - start
+                        psnr = 10 * np.log10(
+                            255**2 / np.square(image[inside].astype(float) - filled[inside]).mean()
+                        )
+                        ssim = structural_similarity(image, filled, channel_axis=2, full=True)[1][
+                            inside
+                        ].mean()
+                        measured.setdefault(method, []).append((psnr, ssim, seconds))
+    means = {method: np.mean(values, axis=0) for method, values in measured.items()}
+    rows = [
+        [m, f"{p:.1f}", f"{s:.3f}", f"{t:.3f}", f"{t / means['facade_gis'][2]:.1f}"]
+        for m, (p, s, t) in means.items()
+    ]
+    table(
+        [f"{len(measured['facade_gis'])} holes", "PSNR, dB", "SSIM", "Seconds", "Time over ours"],
+        rows,
+    )

@@ -1,0 +1,59 @@
+"""Which hidden elements the visible façade supports, and how sure each one is."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from facade_gis.arrays import Array, Floats
+from facade_gis.classes import Label
+from facade_gis.methods.boxes import Element, overlaps, stacked
+from facade_gis.methods.parsing import Layout
+from facade_gis.methods.regularity import Symmetry
+
+# A logistic fit of "is real" to `evidence`, on validation façades under pasted trees.
+_WEIGHTS, _BIAS = np.array([2.09, 0.51, 0.62, 0.64, 0.9]), -3.51
+_LEAST_CONFIDENCE = 0.6
+
+
+def with_inferred(layout: Layout, hidden: Floats, symmetry: Symmetry | None) -> Layout:
+    """Mark each element that is mostly hidden, and drop it unless visible ones support it."""
+    everything = layout.elements + layout.fronts
+    seen = [element for element in everything if element.box.mean(hidden) <= 0.5]
+
+    def judged(elements: tuple[Element, ...]) -> tuple[Element, ...]:
+        kept = []
+        for element in elements:
+            if element.box.mean(hidden) <= 0.5:
+                kept.append(element)
+                continue
+            facts = evidence(element, seen, hidden, symmetry)
+            confidence = float(1 / (1 + np.exp(-_BIAS - _WEIGHTS @ facts)))
+            if facts[1:4].any() and confidence >= _LEAST_CONFIDENCE:
+                kept.append(replace(element, confidence=confidence, inferred=True))
+        return tuple(kept)
+
+    return replace(layout, elements=judged(layout.elements), fronts=judged(layout.fronts))
+
+
+def evidence(
+    element: Element, seen: list[Element], hidden: Floats, symmetry: Symmetry | None
+) -> Array:
+    """Return the scores' log-odds, the support of row, column and mirror, and the hidden share."""
+    own = element.label in (Label.WINDOW, Label.BALCONY)  # a door or shop seldom has a twin
+    others = stacked([other.box for other in seen if other.label == element.label or not own])
+    boxes = stacked([element.box, symmetry.mirrored(element.box) if symmetry else element.box])
+    shared = overlaps(boxes, others).clip(0)
+    fit = shared / (
+        boxes[:, None, 2:] - boxes[:, None, :2] + others[:, 2:] - others[:, :2] - shared
+    )
+    column, row = fit[0].max(0, initial=0)
+    mirror = fit[1].prod(1).max(initial=0) if symmetry else 0
+    support = np.array([row, column, mirror])
+    chance = min(element.confidence, 0.995)
+    return np.array(
+        [
+            np.log(chance / (1 - chance)),
+            *np.where(support > 0.4, support, 0),
+            element.box.mean(hidden),
+        ]
+    )

@@ -1,0 +1,61 @@
+"""A façade picture with its trees and cars painted out."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from facade_gis.geo.rasters import coded, read_raster
+from facade_gis.methods.inpainting import How, detected_holes, fill_holes, overgrown
+from facade_gis.methods.regularity import find_regularity, regularised
+from facade_gis.workflows import preview
+from facade_gis.workflows.inputs import about, read_mask, score
+from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
+
+COLOURS = {
+    How.MIRROR: (255, 214, 0),
+    How.LATTICE: (230, 0, 150),
+    How.LOOKALIKE: (0, 200, 230),
+    How.SMOOTH: (170, 170, 170),
+}
+
+
+def inpaint(
+    image: PathLike,
+    out: PathLike | None = None,
+    *,
+    mask: PathLike | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Fill what hides a rectified façade with the façade's own mirrored and repeated parts.
+
+    `mask` is a raster that is not zero, or a file of polygons, where to fill; by default that is
+    the vegetation and obstacles found. The raster `inpainted` keeps the input's bit depth and all
+    its other pixels, and `filled` says how each pixel was filled. The fill is plausible, not true.
+    """
+    inputs = tuple(Path(path) for path in (image, mask) if path is not None)
+    progress(0, "Reading the picture")
+    raster = read_raster(inputs[0]).in_colour()
+    hole = None if mask is None else read_mask(Path(mask), raster)
+    progress(0.1, "Finding walls, windows and trees")
+    scored = score(
+        inputs[0], raster, raster.rgb() if hole is None else overgrown(raster.rgb(), hole)
+    )
+    progress(0.5, "Filling hidden parts")
+    found = find_regularity(scored.scores, scored.grey)
+    if hole is None:
+        hole = detected_holes(scored.scores, raster.shape) & (
+            True if raster.valid is None else raster.valid
+        )
+    with about(inputs[0]):
+        mended = regularised(scored.scores, found.symmetry, found.lattices)
+        bands, how = fill_holes(raster.bands, hole, mended, found, usable=raster.valid)
+
+    inpainted = replace(
+        raster, bands=bands, valid=None if raster.valid is None else raster.valid | hole
+    )
+    report = {
+        "filled_pixels": {kind.name.lower(): int(np.count_nonzero(how == kind)) for kind in COLOURS}
+    }
+    rasters = {"inpainted": inpainted, "filled": coded(how, raster.grid, COLOURS)}
+    return delivered(Result(inputs, report, preview.small(inpainted.rgb()), rasters), out, progress)
