@@ -32,16 +32,12 @@ class Grid:
         """From pixels of the upright picture to the map."""
         (rows, columns), (down, across) = self.upright_shape, self._steps
         unflip = Affine(across, 0, columns * (across < 0), 0, down, rows * (down < 0))
-        return (
-            self.transform
-            * (Affine.permutation() if self._transposed else Affine.identity())
-            * unflip
-        )
+        return self.transform @ (Affine.permutation() @ unflip if self._transposed else unflip)
 
     @property
     def to_wall(self) -> Affine | None:
         """From pixels of the upright picture to metres on the wall, if it is placed."""
-        return ~self.wall.to_map * self.to_map if self.wall else None
+        return ~self.wall.to_map @ self.to_map if self.wall else None
 
     def upright(self, stored: Array) -> Array:
         """Turn the last two axes of an array the way a photo viewer would."""

@@ -1,5 +1,6 @@
 """Rasters in memory, always upright, and the files they come from and go to."""
 
+import shutil
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,14 +11,16 @@ from typing import Any
 import numpy as np
 import pyproj
 import rasterio
+import rasterio.shutil
 from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from rasterio._err import CPLE_BaseError
 from rasterio.enums import ColorInterp, MaskFlags
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import DriverRegistrationError, NotGeoreferencedWarning, RasterioError
 from rasterio.transform import from_gcps
 
 from facade_gis.arrays import Array, Bytes, Mask
 from facade_gis.classes import COLOURS
-from facade_gis.errors import InputError
+from facade_gis.errors import InputError, OutputError
 from facade_gis.geo.grid import PLAIN, Grid
 from facade_gis.geo.wall import Wall
 
@@ -215,3 +218,23 @@ def write_raster(path: Path, raster: Raster) -> None:
             for index, band in enumerate(bands, 1):
                 target.write(grid.stored(band), index)
         path.write_bytes(memory.getbuffer())
+
+
+def convert_raster(source: Path, target: Path, driver: str, crs: str | None) -> None:
+    """Copy a GeoTIFF into another format, with a CRS in place of its own if one is given."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A VRT holds no pixels, so its GeoTIFF stays beside it.
+    tiff = {"GTiff": target, "VRT": target.with_name(f"{target.name}.tif")}.get(driver, source)
+    if tiff != source:
+        shutil.copyfile(source, tiff)
+    try:
+        with _gdal():
+            if crs:
+                with rasterio.open(tiff, "r+") as opened:
+                    opened.crs = crs
+            if tiff != target:
+                rasterio.shutil.copy(tiff, target, driver=driver)
+    except (RasterioError, CPLE_BaseError, DriverRegistrationError) as error:
+        raise OutputError(
+            f"{target.name}: this raster cannot be saved as {driver} ({error}); choose GeoTIFF"
+        ) from error

@@ -38,7 +38,7 @@ class Layer:
 def corners(box: tuple[float, float, float, float], transform: Affine) -> Array:
     """Return a pixel box's corners, counter-clockwise from the bottom left as one looks at it."""
     x0, y0, x1, y1 = box
-    return np.array([transform * corner for corner in ((x0, y1), (x1, y1), (x1, y0), (x0, y0))])
+    return np.array([transform @ corner for corner in ((x0, y1), (x1, y1), (x1, y0), (x0, y0))])
 
 
 def is_vector(path: Path) -> bool:

@@ -55,7 +55,7 @@ class Wall:
 
     def upright(self, points: Array) -> Array:
         """Turn (n, 2) wall coordinates into x, y and z; z is in metres unless the CRS has heights."""
-        x, y = self.to_map * (points[:, 0], np.zeros(len(points)))
+        x, y = self.to_map @ (points[:, 0], np.zeros(len(points)))
         metres_per_z = next(
             (a.unit_conversion_factor for a in self.crs.axis_info if a.direction == "up"), 1
         )

@@ -12,7 +12,7 @@ import onnxruntime
 from facade_gis.arrays import Bytes, Floats, Mask
 from facade_gis.classes import SKY, WINDOW
 from facade_gis.errors import InputError
-from facade_gis.methods.scores import BANDS, STOREY_CELLS, VEGETATION, Scores, resized
+from facade_gis.methods.scores import BANDS, OBSTACLE, STOREY_CELLS, VEGETATION, Scores, resized
 
 STRIDE = 2
 MAX_WORKING_PIXELS = 40_000_000
@@ -22,6 +22,9 @@ _LEGIBLE_STOREYS = (22, 170)  # the range, in pixels, over which the network can
 _MAX_ZOOM = 5
 _TILE, _MARGIN = 1280, 96
 _PADDING = 128
+_BRIGHT = 130
+# Missing a tree costs more than doubting a wall, so vegetation gets the benefit of the doubt.
+_VEGETATION_ODDS = 4
 
 
 def classify(
@@ -32,6 +35,7 @@ def classify(
     `valid` is False where there is no data. `aspect` is a pixel's width over its height on the
     wall. `storey` is a guess of a storey's height in pixels, which saves looking for it.
     """
+    image = _exposed(image, valid)
     if valid is not None:
         image = np.where(valid[..., None], image, np.uint8(_PADDING))
     pixels = image.shape[0] * image.shape[1] * aspect
@@ -50,6 +54,14 @@ def classify(
     ):
         raise InputError("the picture shows too many storeys and bays at once; split it into parts")
     return scores.within(valid)
+
+
+def _exposed(image: Bytes, valid: Mask | None) -> Bytes:
+    """Brighten a picture that was taken at night or in deep shade."""
+    sparse = np.s_[:: 1 + image.shape[0] // 100, :: 1 + image.shape[1] // 100]
+    sample = image[sparse] if valid is None else image[sparse][valid[sparse]]
+    gain = min(6, _BRIGHT / (np.percentile(sample, 95) + 1)) if sample.size else 1
+    return cv2.convertScaleAbs(image, alpha=gain) if gain > 1 else image
 
 
 def _probe(image: Bytes, aspect: float, most: float) -> float:
@@ -86,6 +98,8 @@ def _score(image: Bytes, aspect: float, zoom: float) -> Scores:
         weight = tile[WINDOW] + 0.02 * (1 - tile[SKY:VEGETATION].sum(0)) + 1e-6
         levels.append(level.ravel())
         weights.append(resized(weight, level.shape).ravel())
+    bands[[VEGETATION, OBSTACLE]] /= 1 + (_VEGETATION_ODDS - 1) * bands[VEGETATION]
+    bands[VEGETATION] *= _VEGETATION_ODDS
     level = np.quantile(
         np.concatenate(levels), 0.5, weights=np.concatenate(weights), method="inverted_cdf"
     )

@@ -11,7 +11,7 @@ from facade_gis.methods.parsing import Layout
 from facade_gis.methods.regularity import Symmetry
 
 # A logistic fit of "is real" to `evidence`, on validation façades under pasted trees.
-_WEIGHTS, _BIAS = np.array([2.09, 0.51, 0.62, 0.64, 0.9]), -3.51
+_WEIGHTS, _BIAS = np.array([2.12, 0.36, 0.38, 0.72, 1.56]), -3.93
 _LEAST_CONFIDENCE = 0.6
 
 

@@ -114,7 +114,9 @@ def from_likelihoods(named: dict[str, Floats]) -> Scores:
 
 def _working_grid(windows: Mask) -> tuple[tuple[int, int], float]:
     found = [box for box in component_boxes(windows) if min(box.width, box.height) >= 3]
-    storey = storey_height(found) if found else max(windows.shape) / 6
+    storey = max(windows.shape) / 6
+    if found:  # with floors hidden, the next window up can be far away
+        storey = min(storey_height(found), 2.5 * max(box.height for box in found))
     zoom = min(1, STOREY_CELLS / storey)
     rows, columns = (max(1, round(side * zoom)) for side in windows.shape)
     return (rows, columns), storey * zoom

@@ -10,7 +10,7 @@ from facade_gis.geo.grid import Grid
 from facade_gis.geo.rasters import Raster
 from facade_gis.workflows.parse import parse
 from facade_gis.workflows.place import place
-from facade_gis.workflows.result import PathLike, Progress, Result, silent
+from facade_gis.workflows.result import PathLike, Progress, Result, folder_for, silent
 
 DESIGN = Design(
     bays=("window", "french", "window", "window", "window", "french", "window"),
@@ -31,13 +31,12 @@ def demo_picture() -> Bytes:
 
 def demo(out: PathLike, *, progress: Progress = silent) -> Result:
     """Draw a façade behind a tree, place it on a map and parse it, all into `out/demo/`."""
-    folder, image = Path(out) / "demo", demo_picture()
-    picture = folder / "picture.tif"
-    Result(
-        (picture,), {}, image, {"picture": Raster(np.moveaxis(image, -1, 0), Grid(image.shape[:2]))}
-    ).save(folder)
+    folder, image = folder_for(Path(out, "demo", "placed.tif"), out, "demo"), demo_picture()
+    picture, placed = folder / "picture.tif", folder / "placed.tif"
+    drawn = Raster(np.moveaxis(image, -1, 0), Grid(image.shape[:2]))
+    Result((placed,), {}, image, {"picture": drawn}).save(folder)
     right = np.add(_LEFT, np.multiply((0.96, 0.28), DESIGN.width))
     place(picture, line=(*_LEFT, *right), crs=_CRS, wall_id="demo").save(folder)
-    result = parse(folder / "placed.tif", progress=progress)
+    result = parse(placed, progress=progress)
     result.save(folder)
     return result

@@ -47,7 +47,7 @@ def describe(
 ) -> tuple[dict[str, Layer], dict[str, Any]]:
     """Return the layers and the report of a survey made on cells of this shape."""
     to_pixels, wall = cells_to_pixels(shape, grid), grid.wall
-    to_map, to_wall = grid.to_map * to_pixels, grid.to_wall * to_pixels if grid.to_wall else None
+    to_map, to_wall = grid.to_map @ to_pixels, grid.to_wall @ to_pixels if grid.to_wall else None
     names: dict[str, Any] = {"wall_id": wall_id(grid, name)} | (wall_report(wall) if wall else {})
     fields = _FIELDS | _PLACED_FIELDS if wall else _FIELDS
 

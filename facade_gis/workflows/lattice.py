@@ -28,7 +28,7 @@ def lattice(
     scored = read_scored(image, progress)
     progress(0.7, "Matching repeated features")
     grid, scores, canvas = scored.raster.grid, scored.scores, preview.small(scored.image)
-    to_map = grid.to_map * cells_to_pixels(scores.shape, grid)
+    to_map = grid.to_map @ cells_to_pixels(scores.shape, grid)
     name = wall_id(grid, folder_for(scored.inputs[0], out).name)
     features, report = [], []
     for number, (found, colour) in enumerate(

@@ -58,7 +58,7 @@ def place(
         building_id,
     )
     to_wall = Affine(length / columns, 0, 0, 0, -wall.height / rows, wall.height)
-    grid = Grid(raster.shape, wall.to_map * to_wall, CRS.from_wkt(system.to_wkt()), wall)
+    grid = Grid(raster.shape, wall.to_map @ to_wall, CRS.from_wkt(system.to_wkt()), wall)
     report = wall_report(wall) | {"pixel_size_m": [round(to_wall.a, 5), round(-to_wall.e, 5)]}
     placed = replace(raster.in_colour(), grid=grid)
     return delivered(

@@ -92,9 +92,9 @@ class Result:
             (staging / name).replace(folder / name)
 
 
-def folder_for(source: Path, out: PathLike | None) -> Path:
+def folder_for(source: Path, out: PathLike | None, stem: str | None = None) -> Path:
     """Return `out/<stem>`, or `<stem>-2` and so on if that holds the results of another file."""
-    stem = source.stem.rstrip(". ") or "facade"
+    stem = stem or source.stem.rstrip(". ") or "facade"
     for number in count(1):
         folder = Path(out or "") / (stem if number == 1 else f"{stem}-{number}")
         if out is None or not os.path.exists(folder / REPORT):

@@ -32,14 +32,14 @@ def symmetry(
     report = None
     if found:
         to_pixels = cells_to_pixels(cells, grid)
-        to_map, axis = grid.to_map * to_pixels, found.extent._replace(x0=found.axis, x1=found.axis)
+        to_map, axis = grid.to_map @ to_pixels, found.extent._replace(x0=found.axis, x1=found.axis)
         values = {
             "wall_id": wall_id(grid, folder_for(scored.inputs[0], out).name),
             "strength": round(found.strength, 3),
         }
         layers["symmetry"].features.append(Feature(polygon(found.extent, to_map), values))
         layers["axis"].features.append(
-            Feature(shapely.LineString([to_map * axis[:2], to_map * axis[2:]]), values)
+            Feature(shapely.LineString([to_map @ axis[:2], to_map @ axis[2:]]), values)
         )
         for box in (found.extent, axis):
             preview.outline(canvas, box, cells, preview.INFERRED)

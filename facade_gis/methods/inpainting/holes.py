@@ -8,14 +8,14 @@ from facade_gis.drawing.textures import clouds
 from facade_gis.drawing.trees import SUMMER
 from facade_gis.methods.scores import Scores, resized
 
-_FRINGE = 0.1  # storeys
+_FRINGE = 0.13  # storeys
 
 
 def detected_holes(scores: Scores, shape: tuple[int, int]) -> Mask:
     """Return all that hides the building, with a rim: one stray leaf would tint the whole fill."""
-    likely = (scores.hidden > 0.25).view(np.uint8)
+    likely = (scores.hidden > 0.4).view(np.uint8)
     parts = cv2.connectedComponents(likely)[1]
-    sure = np.isin(parts, np.unique(parts[scores.hidden > 0.6]))
+    sure = np.isin(parts, np.unique(parts[scores.hidden > 0.8]))
     distance = cv2.distanceTransform((~sure).view(np.uint8), cv2.DIST_L2, 3)
     return resized((distance < _FRINGE * scores.storey) * np.uint8(255), shape) > 127
 

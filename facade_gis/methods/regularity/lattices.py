@@ -108,7 +108,9 @@ def _lattice(
     )
     lines = [_lines(windows, along)[0] for along in (0, 1)]
     steps = [_step(lines[along], intervals[along], motif[along]) for along in (0, 1)]
-    if steps == [None, None]:
+    # Three windows in a line are chance, unless they are evenly spaced.
+    uneven = any(np.ptp(np.diff(line)) > 3 for line in lines if len(line) > 2)
+    if steps == [None, None] or (len(windows) == _LEAST_SEEN and uneven):
         return None
     size = tuple(
         round(

@@ -1,0 +1,13 @@
+"""One file for each algorithm: its parameters, its help, and the command that it builds."""
+
+from .classify import Classify
+from .demo import Demo
+from .inpaint import Inpaint
+from .lattice import Lattice
+from .parse import Parse
+from .place import Place
+from .setup import SetUp
+from .symmetry import Symmetry
+from .vectorize import Vectorize
+
+ALGORITHMS = (SetUp, Demo, Parse, Place, Inpaint, Classify, Symmetry, Lattice, Vectorize)

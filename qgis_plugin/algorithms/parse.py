@@ -1,0 +1,42 @@
+from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterRasterLayer
+
+from ..outputs import Output, label_outputs, opening_outputs
+from ..text import tr
+from .base import Command, Parameters, Run
+
+
+class Parse(Command):
+    title = "Find windows and doors"
+    help = (
+        "Finds the windows, doors, shop fronts and balconies in a picture that shows a façade "
+        "head-on. The results lie exactly on the picture.\n"
+        "An opening that a tree or a car mostly hides is drawn in yellow and marked as inferred. "
+        "It is kept only if its row, its column or its mirror image is visible.\n"
+        "For sizes in metres and 3D polygons, run <b>Place picture on wall</b> first."
+    )
+    reports_totals = True
+
+    def add_inputs(self) -> None:
+        super().add_inputs()
+        for name, label in (
+            ("SCORES", "Class scores from another model"),
+            ("CLASSES", "Labels from another model"),
+        ):
+            self.add_advanced(QgsProcessingParameterRasterLayer(name, tr(label), optional=True))
+        for name, label in (
+            ("NO_SYMMETRY", "Do not use symmetry behind trees"),
+            ("NO_LATTICES", "Do not use window grids behind trees"),
+        ):
+            self.add_advanced(QgsProcessingParameterBoolean(name, tr(label), defaultValue=False))
+
+    def results(self) -> list[Output]:
+        return [*opening_outputs(), *label_outputs()]
+
+    def arguments(self, run: Run) -> Parameters:
+        return {
+            "image": run.raster("INPUT"),
+            "scores": run.raster("SCORES"),
+            "labels": run.raster("CLASSES"),
+            "symmetry": False if run.value("Boolean", "NO_SYMMETRY") else None,
+            "lattices": False if run.value("Boolean", "NO_LATTICES") else None,
+        }

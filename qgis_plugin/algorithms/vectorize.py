@@ -1,0 +1,37 @@
+from qgis.core import QgsProcessingParameterRasterLayer
+
+from ..outputs import Output, opening_outputs
+from ..text import tr
+from .base import Command, Parameters, Run
+
+
+class Vectorize(Command):
+    title = "Openings from labels"
+    help = (
+        "Turns a label raster into rectangles with floors, columns and sizes, taking each label at "
+        "its word. The codes are 1 wall, 2 window, 3 door, 4 balcony, 5 shop, 6 roof, 7 sky, "
+        "8 chimney, 9 vegetation, 10 obstacle, 11 background and 12 blind.\n"
+        "A whole shop storey is not an opening. Give the picture too, to find its glazed fronts."
+    )
+    is_stage = True
+    input_label = "Label raster"
+    reports_totals = True
+
+    def add_inputs(self) -> None:
+        super().add_inputs()
+        self.addParameter(
+            QgsProcessingParameterRasterLayer("PICTURE", tr("Façade picture"), optional=True)
+        )
+        self.add_advanced(
+            QgsProcessingParameterRasterLayer("OCCLUSION", tr("Hidden areas"), optional=True)
+        )
+
+    def results(self) -> list[Output]:
+        return opening_outputs()
+
+    def arguments(self, run: Run) -> Parameters:
+        return {
+            "labels": run.raster("INPUT"),
+            "image": run.raster("PICTURE"),
+            "occlusion": run.raster("OCCLUSION"),
+        }

@@ -1,0 +1,158 @@
+"""A command's files as Processing destinations: declared, delivered, named and styled."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFields,
+    QgsProcessing,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterRasterDestination,
+    QgsRasterFileWriter,
+    QgsVectorLayer,
+)
+
+from . import styles
+from .text import tr
+
+
+@dataclass(frozen=True)
+class Output:
+    """`file` is in the command's folder; `layer` is one of its layers, or None for a raster."""
+
+    name: str
+    label: str
+    file: str
+    layer: str | None = None
+    style: styles.Style | None = None
+    by_default: bool = True
+    lines: bool = False
+
+    def parameter(self) -> Any:
+        options = {"optional": self.name != "OUTPUT", "createByDefault": self.by_default}
+        if self.layer is None:
+            return QgsProcessingParameterRasterDestination(self.name, tr(self.label), **options)
+        types = QgsProcessing.SourceType
+        kind = types.TypeVectorLine if self.lines else types.TypeVectorPolygon
+        return QgsProcessingParameterFeatureSink(self.name, tr(self.label), kind, **options)
+
+
+def opening_outputs() -> list[Output]:
+    file = "openings.gpkg"
+    return [
+        Output("OUTPUT", "Openings", file, "openings", styles.openings),
+        Output(
+            "OPENINGS_3D",
+            "Openings in 3D (placed pictures only)",
+            file,
+            "openings_3d",
+            styles.openings_3d,
+        ),
+        Output("BALCONIES", "Balconies", file, "balconies", styles.balconies, by_default=False),
+        Output(
+            "WALLS",
+            "Wall with its totals (placed pictures only)",
+            file,
+            "walls",
+            styles.line,
+            by_default=False,
+            lines=True,
+        ),
+    ]
+
+
+def label_outputs(name: str = "LABELS") -> list[Output]:
+    return [
+        Output(name, "Labels", "labels.tif", style=styles.labels),
+        Output(
+            "OCCLUSION", "Hidden areas", "occlusion.tif", style=styles.occlusion, by_default=False
+        ),
+    ]
+
+
+def copy_request(
+    output: Output, destination: str, staging: Path, crs: str | None
+) -> dict[str, Any]:
+    """Ask the library for a raster in the destination's format, but in a folder of our own."""
+    driver = QgsRasterFileWriter.driverForExtension(Path(destination).suffix)
+    driver = "GTiff" if driver in ("", "COG", "LIBERTIFF") else driver
+    path = staging / output.name / Path(destination).name
+    return {"file": output.file, "path": str(path), "driver": driver, "crs": crs}
+
+
+def deliver_raster(output: Output, destination: str, staging: Path) -> str:
+    target = Path(destination)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        for stale in (".aux.xml", ".ovr"):
+            Path(destination + stale).unlink(missing_ok=True)
+        for file in (staging / output.name).iterdir():
+            # A move between disks is a copy, so it gets its name only when it is whole.
+            partial = target.with_name(f"{file.name}.partial")
+            shutil.move(str(file), partial)
+            partial.replace(target.with_name(file.name))
+    except OSError as error:
+        raise QgsProcessingException(
+            tr("{} cannot be written: {}.").format(destination, error.strerror)
+        ) from None
+    return destination
+
+
+def deliver_features(
+    output: Output,
+    folder: Path,
+    crs: QgsCoordinateReferenceSystem | None,
+    algorithm: QgsProcessingAlgorithm,
+    parameters: dict[str, Any],
+    context: QgsProcessingContext,
+) -> str | None:
+    """Copy a layer into its sink. Returns None if the command made no such layer."""
+    options = QgsVectorLayer.LayerOptions(context.transformContext(), False)
+    options.skipCrsValidation = True
+    layer = QgsVectorLayer(f"{folder / output.file}|layername={output.layer}", "", "ogr", options)
+    if not layer.isValid():
+        return None
+    fields = QgsFields(layer.fields())
+    fields.remove(fields.indexOf("fid"))
+    sink, destination = algorithm.parameterAsSink(
+        parameters,
+        output.name,
+        context,
+        fields,
+        layer.wkbType(),
+        layer.crs() if crs is None else crs,
+    )
+    for feature in layer.getFeatures():
+        copy = QgsFeature(fields)
+        copy.setGeometry(feature.geometry())
+        copy.setAttributes([feature[name] for name in fields.names()])
+        if not sink.addFeature(copy):
+            raise QgsProcessingException(
+                tr("{} cannot be written: {}.").format(destination, sink.lastError())
+            )
+    return destination
+
+
+def present(
+    output: Output, destination: str, title: str, reply: styles.Reply, context: QgsProcessingContext
+) -> None:
+    """Name and style a layer that is going to be loaded."""
+    if not context.willLoadLayerOnCompletion(destination):
+        return
+    details = context.layerToLoadOnCompletionDetails(destination)
+    if details.name in ("", output.name, tr(output.label)):  # else a model or the user named it
+        details.name, details.forceName = f"{title}: {tr(output.label).partition(' (')[0]}", True
+    details.layerSortKey = (
+        2 if output.layer else int(output.style is not None)
+    )  # QGIS 3.32 and later
+    if output.style:
+        details.setPostProcessor(styles.Styler(output.style, reply))

@@ -1,0 +1,143 @@
+"""How results look when they load. The colours are the library's, from its reply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from qgis.core import (
+    QgsCategorizedSymbolRenderer,
+    QgsFillSymbol,
+    QgsLineSymbol,
+    QgsPalettedRasterRenderer,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsRasterLayer,
+    QgsRendererCategory,
+    QgsSingleSymbolRenderer,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+from .text import tr
+
+Reply = dict[str, Any]
+Style = Callable[[Any, Reply], None]
+_OPENINGS = ("window", "door", "shop")
+_HIDING = ("vegetation", "obstacle")
+_KIND = """if("inferred", 'inferred', "class")"""
+
+
+class Styler(QgsProcessingLayerPostProcessorInterface):
+    """Applies a style once QGIS has loaded the layer."""
+
+    # QGIS owns the C++ half only, and calls nothing if the Python half has been collected.
+    _waiting: ClassVar[list[Styler]] = []
+
+    def __init__(self, style: Style, reply: Reply) -> None:
+        super().__init__()
+        self.style, self.reply = style, reply
+        self._waiting.append(self)
+
+    def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
+        self.style(layer, self.reply)
+        layer.triggerRepaint()
+        self.reply = {}
+
+
+def _colours(reply: Reply) -> dict[str, QColor]:
+    return {
+        name: QColor(*rgb)
+        for name, _, rgb in [*reply["classes"], ("inferred", 0, reply["inferred"])]
+    }
+
+
+def _fill(colour: QColor, opacity: int = 90, line: str = "solid") -> QgsFillSymbol:
+    inside = f"{colour.red()},{colour.green()},{colour.blue()},{opacity}"
+    return QgsFillSymbol.createSimple(
+        {
+            "color": inside,
+            "outline_color": colour.name(),
+            "outline_width": "0.5",
+            "outline_style": line,
+            "joinstyle": "miter",
+        }
+    )
+
+
+def _legend(layer: QgsRasterLayer, entries: list[Any], opacity: float) -> None:
+    classes = [
+        QgsPalettedRasterRenderer.Class(code, QColor(*rgb), tr(name)) for name, code, rgb in entries
+    ]
+    renderer = QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes)
+    renderer.setOpacity(opacity)
+    layer.setRenderer(renderer)
+
+
+def labels(layer: QgsRasterLayer, reply: Reply) -> None:
+    _legend(
+        layer, [entry for entry in reply["classes"] if entry[0] not in (*_HIDING, "blind")], 0.4
+    )
+
+
+def occlusion(layer: QgsRasterLayer, reply: Reply) -> None:
+    _legend(layer, [entry for entry in reply["classes"] if entry[0] in _HIDING], 0.5)
+
+
+def filled(layer: QgsRasterLayer, reply: Reply) -> None:
+    _legend(layer, reply["fills"], 0.4)
+
+
+def openings(layer: QgsVectorLayer, reply: Reply) -> None:
+    colours = _colours(reply)
+    categories = [QgsRendererCategory(name, _fill(colours[name]), tr(name)) for name in _OPENINGS]
+    categories.append(
+        QgsRendererCategory(
+            "inferred", _fill(colours["inferred"], line="dash"), tr("inferred (hidden)")
+        )
+    )
+    layer.setRenderer(QgsCategorizedSymbolRenderer(_KIND, categories))
+
+
+def openings_3d(layer: QgsVectorLayer, reply: Reply) -> None:
+    openings(layer, reply)
+    try:
+        from qgis import _3d
+    except ImportError:  # QGIS can be built without its 3D view
+        return
+    rules, colours = _3d.QgsRuleBased3DRenderer.Rule(None), _colours(reply)
+    for name in (*_OPENINGS, "inferred"):
+        material = _3d.QgsPhongMaterialSettings()
+        material.setDiffuse(colours[name])
+        material.setAmbient(colours[name].darker(150))
+        symbol = _3d.QgsPolygon3DSymbol()
+        # The enum moved from Qgs3DTypes to Qgis; in both, 0 means heights as they are.
+        symbol.setAltitudeClamping(type(symbol.altitudeClamping())(0))
+        (getattr(symbol, "setMaterialSettings", None) or symbol.setMaterial)(material)
+        rules.appendChild(_3d.QgsRuleBased3DRenderer.Rule(symbol, f"{_KIND} = '{name}'", tr(name)))
+    layer.setRenderer3D(_3d.QgsRuleBased3DRenderer(rules))
+
+
+def balconies(layer: QgsVectorLayer, reply: Reply) -> None:
+    layer.setRenderer(QgsSingleSymbolRenderer(_fill(_colours(reply)["balcony"], 50)))
+
+
+def area(layer: QgsVectorLayer, reply: Reply) -> None:
+    layer.setRenderer(QgsSingleSymbolRenderer(_fill(_colours(reply)["inferred"], 25)))
+
+
+def line(layer: QgsVectorLayer, reply: Reply) -> None:
+    layer.setRenderer(
+        QgsSingleSymbolRenderer(QgsLineSymbol.createSimple({"color": "#e60096", "width": "0.8"}))
+    )
+
+
+def lattices(layer: QgsVectorLayer, reply: Reply) -> None:
+    categories = [
+        QgsRendererCategory(
+            number,
+            _fill(QColor.fromHsv((185 + 137 * number) % 360, 255, 230), 25),
+            tr("lattice {}").format(number),
+        )
+        for number in range(1, len(reply["report"]["lattices"]) + 1)
+    ]
+    layer.setRenderer(QgsCategorizedSymbolRenderer("lattice", categories))

@@ -1,0 +1,88 @@
+"""The parser and the survey on scores made from known labels, with no network."""
+
+import numpy as np
+import pytest
+
+from facade_gis.classes import Label
+from facade_gis.drawing import Design, draw_facade, random_design
+from facade_gis.methods.analysis import analyse
+from facade_gis.methods.boxes import component_boxes, stacked
+from facade_gis.methods.openings import survey
+from facade_gis.methods.parsing import parse_scores
+from facade_gis.methods.scores import from_labels, resized
+from facade_gis.methods.tracing import trace
+from tests.conftest import assert_same_boxes, true_boxes
+
+
+def parsed(labels, method=parse_scores):
+    scores = from_labels(labels)
+    return method(scores, resized(labels * np.uint8(20), scores.shape))
+
+
+def windows(labels):
+    return stacked(component_boxes(labels == Label.WINDOW))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_no_clear_window_is_dropped_or_invented(seed):
+    labels = draw_facade(random_design(np.random.default_rng(seed)), pixels_per_metre=14).labels
+    result = parsed(labels).labels(labels.shape)
+    assert_same_boxes(windows(result), windows(labels))
+    assert (result == labels).mean() > 0.97
+
+
+def test_noise_and_ragged_edges_become_rectangles(scene):
+    noisy = scene.labels.copy()
+    speckles = np.random.default_rng(0).random(noisy.shape) < 0.03
+    noisy[speckles] = np.where(noisy[speckles] == Label.WINDOW, Label.WALL, Label.WINDOW)
+    assert_same_boxes(windows(parsed(noisy).labels(noisy.shape)), true_boxes(scene), 0.85)
+
+
+def test_a_door_upstairs_is_a_window(scene):
+    labels = scene.labels.copy()
+    labels[component_boxes(labels == Label.WINDOW)[0].cells] = Label.DOOR
+    assert_same_boxes(windows(parsed(labels).labels(labels.shape)), true_boxes(scene))
+
+
+def test_french_windows_go_on_behind_their_railings():
+    scene = draw_facade(Design(bays=("french", "window", "french")))
+    found = [
+        opening for opening in survey(trace(scene.labels)).openings if opening.label == Label.WINDOW
+    ]
+    assert_same_boxes(stacked([opening.box for opening in found]), true_boxes(scene), 0.92)
+    assert {(o.floor, o.column) for o in found if o.behind_balcony} == {
+        (f, c) for f in (1, 2, 3) for c in (0, 2)
+    }
+
+
+def test_floors_columns_and_ratio():
+    design = Design(bays=("window", "stairs", "window", "window"), doors=(0,), top="dormers")
+    found = survey(trace(draw_facade(design).labels))
+    assert found.floors == 4
+    assert sorted(o.floor for o in found.openings if o.column == 3) == [0, 1, 2, 3, 4]
+    assert sum(o.in_roof for o in found.openings) == 4
+    glazing = 11 * 1.25 * 1.6 + 3 * 1.25 * 1.3
+    assert found.window_to_wall(inferred=True) == pytest.approx(
+        glazing / (design.width * design.eaves), rel=0.04
+    )
+
+
+def test_a_blank_ground_floor_still_counts():
+    labels = draw_facade(Design(doors=())).labels
+    labels[-90:] = Label.WALL
+    assert {opening.floor for opening in survey(trace(labels)).openings} == {1, 2, 3}
+
+
+def test_a_hidden_window_is_inferred_from_its_row_and_column():
+    scene = draw_facade(Design(doors=()))
+    labels = scene.labels.copy()
+    labels[220:300, 80:150] = Label.VEGETATION
+    layout = parsed(labels, analyse)
+    assert_same_boxes(windows(layout.labels(labels.shape)), true_boxes(scene))
+    assert sum(element.inferred for element in layout.elements) == 1
+
+
+def test_nothing_is_inferred_without_support():
+    labels = draw_facade(Design(bays=("blank",) * 5, doors=())).labels
+    labels[200:400, 80:250] = Label.VEGETATION
+    assert parsed(labels, analyse).elements == ()

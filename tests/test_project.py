@@ -1,0 +1,57 @@
+"""The layers' import rules, and the manual's examples."""
+
+import ast
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import ROOT, saved
+
+
+def imports(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module
+
+
+@pytest.mark.parametrize(
+    ("folder", "allowed"),
+    [
+        (
+            "facade_gis/methods",
+            r"numpy|cv2|numba|onnxruntime|facade_gis\.(methods|drawing|arrays|classes|errors)",
+        ),
+        (
+            "facade_gis/geo",
+            r"numpy|affine|PIL|rasterio|shapely|pyproj|pyogrio|facade_gis\.(geo|arrays|classes|errors)",
+        ),
+        ("qgis_plugin", r"qgis"),
+    ],
+)
+def test_layers_import_only_what_they_may(folder, allowed):
+    outside = {
+        name for name in imports(folder) if name.partition(".")[0] not in sys.stdlib_module_names
+    }
+    assert outside and not {name for name in outside if not re.match(rf"({allowed})\b", name)}
+
+
+def test_help_loads_no_heavy_package():
+    command = [sys.executable, "-X", "importtime", "-m", "facade_gis", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "vectorize" in done.stdout and "numpy" not in done.stderr
+
+
+def test_the_python_examples_run(scene, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(scene.image, tmp_path / "house.jpg")
+    page = (ROOT / "docs" / "python.md").read_text("utf-8")
+    (tmp_path / "examples.py").write_text(
+        "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), "utf-8"
+    )
+    assert runpy.run_path("examples.py")["result"].report["windows"] == 19

@@ -1,0 +1,72 @@
+"""Quality floors on real pictures that the network did not learn from."""
+
+import json
+
+import numpy as np
+import pytest
+import shapely
+from PIL import Image
+
+import facade_gis
+from facade_gis.classes import Label
+from facade_gis.methods.boxes import component_boxes, stacked
+from facade_gis.training import corpus, targets
+from tests.conftest import best_iou
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("ecp", 0.95), ("artdeco", 0.93), ("graz50", 0.91), ("cmp", 0.82)]
+)
+def test_window_recall_on_validation_pictures(data, name, least):
+    hits = []
+    for path in corpus.split(data / "facades", name)[1][:12]:
+        labels = (
+            np.array(Image.open(path.with_suffix(".png"))),
+            facade_gis.parse(path).rasters["labels"].bands[0],
+        )
+        true, found = (
+            stacked([b for b in component_boxes(a == Label.WINDOW) if min(b.width, b.height) >= 4])
+            for a in labels
+        )
+        hits.extend(best_iou(true, found) >= 0.5)
+    assert np.mean(hits) >= least
+
+
+def test_amsterdam_walls(data, tmp_path):
+    folder = data / "city" / "amsterdam_facades"
+    for wall in json.loads((folder / "walls.geojson").read_text())["features"]:
+        row, ends = wall["properties"], wall["geometry"]["coordinates"]
+        heights = {"base_height": row["base_z"], "top_height": row["base_z"] + row["height"]}
+        placed = facade_gis.place(
+            folder / row["image"], tmp_path, line=np.ravel(ends), crs=28992, **heights
+        )
+        result = facade_gis.parse(placed.folder / "placed.tif")
+        upstairs = [
+            f.properties
+            for f in result.layers["openings"].features
+            if f.properties["floor"] in (1, 2, 3)
+        ]
+        assert len(upstairs) == 9
+        assert all(
+            0.9 < window["width_m"] < 1.4 and 1.6 < window["height_m"] < 2.8 for window in upstairs
+        )
+        assert 0.2 < result.report["window_to_wall_ratio"] < 0.45
+        corners = shapely.points(
+            shapely.get_coordinates([f.geometry for f in result.layers["openings_3d"].features])
+        )
+        assert shapely.distance(corners, shapely.LineString(ends)).max() < 1e-3
+
+
+@pytest.mark.parametrize("name", targets.RULES)
+def test_training_targets_allow_an_answer_and_keep_the_windows(data, name):
+    learn, aside = corpus.split(data / "facades", name)
+    assert not {path.stem[:-2] for path in aside if "_scaled_" in path.stem} & {
+        path.stem[:-2] for path in learn
+    }
+    labels = np.array(Image.open(learn[0].with_suffix(".png")))
+    target = targets.RULES[name](np.array(Image.open(learn[0]).convert("RGB")), labels)
+    assert all(
+        (target & head).all()
+        for head in (targets.ANY_CLASS, targets.ANY_OCCLUSION, targets.ANY_OPENING)
+    )
+    assert (target[labels == Label.WINDOW] & targets.ANY_CLASS == targets.WINDOW).mean() > 0.9

@@ -1,0 +1,373 @@
+"""Runs in QGIS's own Python: `python3 scenarios.py SCENARIO FOLDER`."""
+
+import os
+import re
+import runpy
+import socket
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+
+import qgis.core as core
+import qgis.utils
+from osgeo import gdal
+from qgis.PyQt.QtCore import QSettings
+
+PROFILE = Path(os.environ["QGIS_CUSTOM_CONFIG_PATH"], "profiles", "default")
+application = core.QgsApplication([], True, str(PROFILE))
+application.initQgis()
+# Outside the QGIS program, settings would go to the user's own folder.
+application.setOrganizationName("QGIS")
+application.setApplicationName("QGIS3")
+QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(PROFILE))
+
+import processing  # noqa: E402
+from processing.core.Processing import Processing  # noqa: E402
+
+Processing.initialize()
+sys.path.insert(0, str(PROFILE / "python" / "plugins"))
+qgis.utils.plugin_paths = [sys.path[0]]
+qgis.utils.updateAvailablePlugins()
+assert qgis.utils.loadPlugin("facade_toolbox") and qgis.utils.startProcessingPlugin(
+    "facade_toolbox"
+)
+
+from facade_toolbox import client, environment, installer  # noqa: E402
+
+TEMPORARY = "TEMPORARY_OUTPUT"
+project = core.QgsProject.instance()
+
+
+def run(name, feedback=None, **parameters):
+    return processing.run(f"facade_gis:{name}", parameters, feedback=feedback)
+
+
+def failure(name, **parameters):
+    try:
+        run(name, **parameters)
+    except core.QgsProcessingException as error:
+        assert "Traceback" not in str(error), error
+        return str(error)
+    raise AssertionError(f"{name} did not fail")
+
+
+def cancelled(name, after, **parameters):
+    """Press Cancel at this much progress; return the results and the seconds until the run ends."""
+    feedback, pressed = core.QgsProcessingFeedback(), []
+
+    def watch():
+        while feedback.progress() < after:
+            time.sleep(0.005)
+        pressed.append(time.monotonic())
+        feedback.cancel()
+
+    threading.Thread(target=watch, daemon=True).start()
+    results = run(name, feedback, **parameters)
+    return results, time.monotonic() - pressed[0]
+
+
+def demo_picture(folder):
+    return run("demo", PICTURE=str(folder / "placed.tif"), OUTPUT=TEMPORARY)["PICTURE"]
+
+
+def plain_picture(folder):
+    path = str(folder / "façade 1.png")
+    gdal.SetConfigOption("GDAL_PAM_ENABLED", "NO")
+    gdal.Translate(path, demo_picture(folder), bandList=[1, 2, 3], noData="none")
+    gdal.SetConfigOption("GDAL_PAM_ENABLED", None)
+    return path
+
+
+def memory_layer(kind, *shapes):
+    layer = core.QgsVectorLayer(kind, "drawn", "memory")
+    for shape in shapes:
+        feature = core.QgsFeature()
+        feature.setGeometry(core.QgsGeometry.fromWkt(shape))
+        layer.dataProvider().addFeatures([feature])
+    project.addMapLayer(layer)
+    return layer
+
+
+def before_set_up(folder):
+    algorithms = application.processingRegistry().providerById("facade_gis").algorithms()
+    assert len(algorithms) == 9
+    assert all(a.shortHelpString() and not a.icon().isNull() for a in algorithms)
+    assert "Set up" in failure("demo", OUTPUT=TEMPORARY)
+    assert not {"facade_gis", "numba", "rasterio", "onnxruntime"} & set(sys.modules)
+    os.environ.update(GDAL_X="1", QT_X="1", PROJ_X="1", PYTHONX="1", KEPT="1")
+    assert {"GDAL_X", "QT_X", "PROJ_X", "PYTHONX", "KEPT"} & set(environment.child_variables()) == {
+        "KEPT"
+    }
+    assert qgis.utils.unloadPlugin("facade_toolbox")
+    assert application.processingRegistry().providerById("facade_gis") is None
+
+
+def set_up_explains_the_network(folder):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
+        for name in [
+            name
+            for name in os.environ
+            if name.upper().endswith("_PROXY") or name.startswith("PIP_")
+        ]:
+            del os.environ[name]
+        os.environ.update(
+            PIP_CONFIG_FILE=os.devnull, PIP_INDEX_URL=f"http://127.0.0.1:{port}/simple"
+        )
+        assert "cannot be reached" in failure("setup")
+        for key, value in {
+            "Enabled": True,
+            "Host": "127.0.0.1",
+            "Port": port,
+            "Type": "HttpProxy",
+        }.items():
+            core.QgsSettings().setValue(f"proxy/proxy{key}", value)
+        assert "proxy did not let" in failure("setup")
+    assert "Set up" in environment.problem()
+    assert "python3-venv" in installer.explain(
+        "was not created because ensurepip is not\navailable."
+    )
+
+
+def finds_python_in_app_layouts(folder):
+    for program, prefix, python in (
+        ("win/bin/qgis-bin.exe", "win/apps/Python312", "win/apps/Python312/python.exe"),
+        ("a.app/Contents/MacOS/QGIS", "a.app/Contents/MacOS", "a.app/Contents/MacOS/bin/python3"),
+        ("b.app/Contents/MacOS/QGIS", "b.app/Contents/Frameworks", "b.app/Contents/MacOS/python"),
+    ):
+        (folder / python).parent.mkdir(parents=True)
+        (folder / python).touch()
+        sys.executable, sys.base_prefix = str(folder / program), str(folder / prefix)
+        assert environment.base_pythons()[0] == str(folder / python)
+        assert sys.executable not in environment.base_pythons()
+
+
+def set_up_after_an_interruption(folder):
+    assert cancelled("setup", 5)[0] == {}
+    assert environment.home().is_dir() and "Set up" in failure("demo", OUTPUT=TEMPORARY)
+    assert Path(run("setup")["OUTPUT"]).is_relative_to(PROFILE)
+    assert environment.problem() is None
+
+
+def an_existing_python(folder):
+    assert "cannot be started" in failure("setup", PYTHON=str(folder / "nothing"))
+    assert "lacks a package" in failure("setup", PYTHON=sys.executable)
+    core.QgsSettings().setValue(environment.SETTING, os.environ["EXISTING_PYTHON"])
+    assert run("demo", OUTPUT=TEMPORARY)["DOORS"] == 1
+    assert not environment.home().exists()
+    os.environ["FACADE_GIS_PYTHON"] = str(folder / "nothing")
+    assert "FACADE_GIS_PYTHON" in failure("demo", OUTPUT=TEMPORARY)
+
+
+def every_algorithm(folder):
+    picture, steps, feedback = demo_picture(folder), [], core.QgsProcessingFeedback()
+    feedback.progressChanged.connect(steps.append)
+    everything = dict.fromkeys(
+        ("OUTPUT", "OPENINGS_3D", "BALCONIES", "WALLS", "LABELS", "OCCLUSION"), TEMPORARY
+    )
+    parsed = run("parse", feedback, INPUT=picture, **everything)
+    assert len(steps) >= 4 and steps == sorted(steps) and steps[-1] == 100
+    assert (parsed["FLOORS"], parsed["WINDOWS"], parsed["DOORS"]) == (5, 38, 1)
+    assert (
+        parsed["OUTPUT"].featureCount()
+        == parsed["OPENINGS_3D"].featureCount()
+        == 39 + parsed["SHOPS"]
+    )
+    assert parsed["OUTPUT"].crs().authid() == "EPSG:32631"
+    assert core.QgsWkbTypes.hasZ(parsed["OPENINGS_3D"].wkbType())
+    assert next(parsed["WALLS"].getFeatures())["windows"] == 38
+    assert core.QgsRasterLayer(parsed["LABELS"]).extent() == core.QgsRasterLayer(picture).extent()
+
+    traced = run(
+        "vectorize",
+        INPUT=parsed["LABELS"],
+        PICTURE=picture,
+        OCCLUSION=parsed["OCCLUSION"],
+        OUTPUT=TEMPORARY,
+    )
+    assert traced["WINDOWS"] == 38 and traced["INFERRED"] > 0
+    scores = run("classify", INPUT=picture, OUTPUT=TEMPORARY, SCORES=TEMPORARY)["SCORES"]
+    assert (
+        run("parse", INPUT=picture, SCORES=scores, NO_SYMMETRY=True, OUTPUT=TEMPORARY)["DOORS"] == 1
+    )
+    assert run("symmetry", INPUT=picture, OUTPUT=TEMPORARY)["OUTPUT"].featureCount() == 1
+    assert run("lattice", INPUT=picture, OUTPUT=TEMPORARY)["OUTPUT"].featureCount() > 20
+    assert (
+        gdal.Open(run("inpaint", INPUT=picture, OUTPUT=TEMPORARY, FILLED=TEMPORARY)["FILLED"])
+        .ReadAsArray()
+        .any()
+    )
+    ends = {"LEFT": "120757,485137 [EPSG:28992]", "RIGHT": "120739,485137 [EPSG:28992]"}
+    placed = run("place", INPUT=plain_picture(folder), TOP_HEIGHT=20, OUTPUT=TEMPORARY, **ends)[
+        "OUTPUT"
+    ]
+    extent = core.QgsRasterLayer(placed).extent()
+    assert abs(extent.yMaximum() - 485137) < 0.05 and abs(extent.yMinimum() - 485117) < 0.05
+
+
+def results_load_styled(folder):
+    picture = demo_picture(folder)
+    outputs = {
+        "OUTPUT": TEMPORARY,
+        "OPENINGS_3D": str(folder / "upright.gpkg"),
+        "LABELS": TEMPORARY,
+    }
+    processing.runAndLoadResults("facade_gis:parse", {"INPUT": picture, **outputs})
+    layers = {layer.name(): layer for layer in project.mapLayers().values()}
+    assert set(layers) == {"placed: Openings", "placed: Openings in 3D", "placed: Labels"}, layers
+    assert "window" in [entry.label for entry in layers["placed: Labels"].renderer().classes()]
+    assert [c.value() for c in layers["placed: Openings"].renderer().categories()] == [
+        "window",
+        "door",
+        "shop",
+        "inferred",
+    ]
+    assert layers["placed: Openings in 3D"].renderer3D().type() == "rulebased"
+    for name, more in (
+        ("symmetry", "EXTENT"),
+        ("lattice", "OUTPUT"),
+        ("inpaint", "FILLED"),
+        ("classify", "OCCLUSION"),
+    ):
+        processing.runAndLoadResults(
+            f"facade_gis:{name}", {"INPUT": picture, "OUTPUT": TEMPORARY, more: TEMPORARY}
+        )
+    assert project.mapLayersByName("placed: Grid cells")[0].renderer().classAttribute() == "lattice"
+    assert project.mapLayersByName("placed: Hidden areas")[0].renderer().type() == "paletted"
+
+
+def results_lie_on_plain_pictures(folder):
+    layer = core.QgsRasterLayer(plain_picture(folder), "plain")
+    project.addMapLayer(layer)
+    for crs in (layer.crs(), core.QgsCoordinateReferenceSystem("EPSG:28992")):
+        layer.setCrs(crs)
+        found = run("parse", INPUT=layer, OUTPUT=TEMPORARY, LABELS=TEMPORARY, OPENINGS_3D=TEMPORARY)
+        labels = core.QgsRasterLayer(found["LABELS"])
+        assert "OPENINGS_3D" not in found
+        assert labels.extent() == layer.extent() and labels.crs() == found["OUTPUT"].crs() == crs
+        door = next(found["OUTPUT"].getFeatures("class = 'door'")).geometry().centroid().asPoint()
+        assert labels.dataProvider().sample(door, 1) == (3, True)
+
+
+def layers_as_inputs(folder):
+    virtual = str(folder / "picture.vrt")
+    gdal.Translate(virtual, plain_picture(folder), format="VRT")
+    lines = memory_layer(
+        "LineString?crs=EPSG:4326", "LineString(0 0, 1 1)", "LineString(4.9 52.4, 4.9003 52.4)"
+    )
+    assert "Exactly one line" in failure("place", INPUT=virtual, LINE=lines, OUTPUT=TEMPORARY)
+    lines.selectByIds([2])
+    selected = core.QgsProcessingFeatureSourceDefinition(lines.id(), True)
+    placed = run(
+        "place", INPUT=virtual, LINE=selected, BASE_HEIGHT=2, BUILDING_ID="a'<b>", OUTPUT=TEMPORARY
+    )["OUTPUT"]
+    wall = next(
+        run("parse", INPUT=placed, OUTPUT=TEMPORARY, WALLS=TEMPORARY)["WALLS"].getFeatures()
+    )
+    assert (
+        abs(wall["length_m"] - 20.42) < 0.01
+        and wall["building_id"] == "a'<b>"
+        and wall["base_height_m"] == 2
+    )
+
+    areas = memory_layer("Polygon", "Polygon((450 -320, 500 -320, 500 -360, 450 -360, 450 -320))")
+    filled = gdal.Open(
+        run("inpaint", INPUT=virtual, AREAS=areas, OUTPUT=TEMPORARY, FILLED=TEMPORARY)["FILLED"]
+    ).ReadAsArray()
+    assert filled[320:360, 450:500].all() and (filled > 0).sum() == 2000
+
+
+def other_formats(folder):
+    picture = demo_picture(folder)
+    for vector, raster in (("shp", "img"), ("geojson", "vrt"), ("gpkg", "tiff")):
+        paths = {"OUTPUT": str(folder / f"é o.{vector}"), "LABELS": str(folder / f"é l.{raster}")}
+        found = run("parse", INPUT=picture, **paths)
+        assert core.QgsVectorLayer(found["OUTPUT"]).featureCount() == 39 + found["SHOPS"]
+        labels = gdal.Open(found["LABELS"])
+        assert labels.GetDriver().ShortName == {"img": "HFA", "vrt": "VRT", "tiff": "GTiff"}[raster]
+        assert (labels.ReadAsArray() == 2).any()
+
+
+def in_a_model(folder):
+    source = core.QgsProcessingModelChildParameterSource
+    model = core.QgsProcessingModelAlgorithm("model")
+    first, second = (
+        core.QgsProcessingModelChildAlgorithm(f"facade_gis:{name}") for name in ("inpaint", "parse")
+    )
+    first.setChildId("first")
+    first.addParameterSources("INPUT", [source.fromStaticValue(demo_picture(folder))])
+    second.setChildId("second")
+    second.addParameterSources("INPUT", [source.fromChildOutput("first", "OUTPUT")])
+    output = core.QgsProcessingModelOutput("found")
+    output.setChildId("second")
+    output.setChildOutputName("OUTPUT")
+    second.setModelOutputs({"found": output})
+    model.addChildAlgorithm(first)
+    model.addChildAlgorithm(second)
+    model.updateDestinationParameters()
+    name = model.destinationParameterDefinitions()[0].name()
+    found = processing.run(model, {name: TEMPORARY})[name]
+    assert len(list(found.getFeatures("class = 'window' and not inferred"))) == 38
+
+
+def errors_and_cancel(folder):
+    picture = demo_picture(folder)
+    before = Path(picture).read_bytes()
+    assert "is an input" in failure("inpaint", INPUT=picture, OUTPUT=picture)
+    assert Path(picture).read_bytes() == before
+    (folder / "cut.tif").write_bytes(before[: len(before) // 2])
+    assert "cut.tif" in failure("parse", INPUT=str(folder / "cut.tif"), OUTPUT=TEMPORARY)
+    assert "one band" in failure("vectorize", INPUT=picture, OUTPUT=TEMPORARY)
+
+    large = str(folder / "large.tif")
+    gdal.Translate(large, picture, widthPct=500, heightPct=500)
+    (worker,) = client._idle.values()
+    results, _ = cancelled("inpaint", 10, INPUT=large, OUTPUT=str(folder / "never.tif"))
+    assert results == {} and worker.process.returncode < 0 and not (folder / "never.tif").exists()
+    assert run("parse", INPUT=picture, OUTPUT=TEMPORARY)["DOORS"] == 1
+
+
+def upgrade_is_noticed(folder):
+    environment.stamp().write_text(environment.wanted().replace("version=", "version=0.0."))
+    assert "upgraded" in failure("demo", OUTPUT=TEMPORARY)
+    run("setup")
+    assert run("demo", OUTPUT=TEMPORARY)["DOORS"] == 1
+
+
+def manual_examples(folder):
+    page = (Path(__file__).parents[2] / "docs" / "pyqgis.md").read_text("utf-8")
+    os.chdir(folder)
+    Path("pictures").mkdir()
+    Path(plain_picture(folder)).rename("pictures/house.png")
+    Path("examples.py").write_text(
+        "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), "utf-8"
+    )
+    runpy.run_path("examples.py")
+    assert core.QgsVectorLayer("results/house.gpkg").featureCount() > 38
+    assert project.count() == 2
+
+
+def timing(folder):
+    """For benchmarks/speed.py: the seconds of a repeated run on the folder's picture."""
+    outputs = {"INPUT": str(next(folder.glob("*.jpg"))), "OUTPUT": TEMPORARY, "LABELS": TEMPORARY}
+    times = []
+    for _ in range(8):
+        start = time.perf_counter()
+        run("parse", **outputs)
+        times.append(time.perf_counter() - start)
+    large = str(folder / "large.tif")
+    gdal.Translate(large, outputs["INPUT"], widthPct=1000, heightPct=1000)
+    print("seconds", sorted(times)[4], cancelled("inpaint", 50, INPUT=large, OUTPUT=TEMPORARY)[1])
+
+
+try:
+    globals()[sys.argv[1]](Path(sys.argv[2]))
+    print(sys.argv[1], "passed", flush=True)
+except Exception:
+    traceback.print_exc()
+    os._exit(1)
+os._exit(0)  # QGIS often crashes while Python tears its objects down
