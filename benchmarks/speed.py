@@ -44,8 +44,10 @@ def run(split: str) -> None:
             )
         rows = []
         for name in COMMANDS:
-            base, *more = (seconds(partial(getattr(facade_gis, name), path, out), repeats)
-                           for path, repeats in zip([usual, *larger], (9, 3, 1), strict=True))  # fmt: skip
+            base, *more = (
+                seconds(partial(getattr(facade_gis, name), path, out), repeats)
+                for path, repeats in zip([usual, *larger], (9, 3, 1), strict=True)
+            )
             whole = seconds(partial(command_line, name, usual, "--out", out), 3)
             rows.append(
                 [name, f"{base:.3f}", *(f"{time / base:.1f}" for time in more), f"{whole:.2f}"]

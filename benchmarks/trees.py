@@ -32,7 +32,7 @@ def windows_in(image: Bytes) -> tuple[Array, list[Element]]:
 def judged(
     image: Bytes, labels: Bytes, cover: Mask
 ) -> tuple[Array, Array, list[tuple[float, bool]]]:
-    """Return which covered true windows are found, which covered finds are true, and the inferred."""
+    """Return which covered windows are found, which finds there are true, and the inferred."""
     true, (found, elements) = scorer.boxes(labels == Label.WINDOW), windows_in(image)
     found = np.rint(found).astype(int)
     real = scorer.matched(found, true, 0.5)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from facade_gis.workflows.lattice import lattice
     from facade_gis.workflows.parse import parse
     from facade_gis.workflows.place import place
+    from facade_gis.workflows.repeat import repeat
     from facade_gis.workflows.result import Result
     from facade_gis.workflows.symmetry import symmetry
     from facade_gis.workflows.vectorize import vectorize
@@ -28,6 +29,7 @@ __all__ = [
     "lattice",
     "parse",
     "place",
+    "repeat",
     "symmetry",
     "vectorize",
 ]

@@ -19,6 +19,11 @@ class Label(IntEnum):
     BLIND = 12
 
 
+def label_named(name: str) -> Label:
+    """Return the label of a user's class name, or VOID for one that is no known opening."""
+    return Label[name.upper()] if name.lower() in ("window", "door", "shop") else Label.VOID
+
+
 #: The classes that have a score, in the order of score bands. Up to chimney, band = code.
 SCORED = (*map(Label, range(Label.WALL, Label.CHIMNEY + 1)), Label.BACKGROUND)
 WALL, WINDOW, DOOR, BALCONY, SHOP, ROOF, SKY, CHIMNEY, BACKGROUND = range(len(SCORED))

@@ -75,6 +75,34 @@ def build_parser() -> argparse.ArgumentParser:
         help="a raster that is not zero, or polygons, where to fill instead",
     )
 
+    sub = command("repeat", "find all repetitions of example elements", many=False, vectors=True)
+    sub.add_argument(
+        "--box",
+        nargs=4,
+        type=float,
+        action="append",
+        metavar=("X0", "Y0", "X1", "Y1"),
+        help="around an example, in pixels; may be repeated",
+    )
+    sub.add_argument(
+        "--click",
+        nargs=2,
+        type=float,
+        action="append",
+        metavar=("X", "Y"),
+        help="on an example, in pixels; may be repeated",
+    )
+    sub.add_argument("--examples", metavar="LAYER", help="points or polygons on the picture")
+    sub.add_argument(
+        "--class",
+        dest="classes",
+        action="append",
+        metavar="NAME",
+        help="of each box, then each click",
+    )
+    sub.add_argument("--merge", metavar="LAYER", help="openings to add, without duplicates")
+    sub.add_argument("--no-network", dest="network", action="store_false", help="go by looks alone")
+
     command("classify", "score each pixel with the network alone")
     command("symmetry", "find the façade's mirror axis", vectors=True)
     command("lattice", "find grids of repeated windows", vectors=True)

@@ -58,7 +58,8 @@ def problem() -> str | None:
         return tr("There is no Python at {}; correct that in {}.").format(chosen_python(), origin)
     if not (stamp().is_file() and private_python().exists()):
         return tr(
-            "Run Façade Toolbox > Set up in the Processing Toolbox first; it installs what this needs."
+            "Run Façade Toolbox > Set up in the Processing Toolbox first; it installs what "
+            "this needs."
         )
     if stamp().read_text() != wanted():
         return tr("The plugin was upgraded; run Façade Toolbox > Set up once more.")

@@ -75,7 +75,8 @@ def _base_python(feedback: QgsProcessingFeedback) -> str:
             return python
     raise QgsProcessingException(
         tr(
-            "No 64-bit Python 3.10 or later was found; install one from python.org, restart QGIS and run Set up again."
+            "No 64-bit Python 3.10 or later was found; install one from python.org, restart "
+            "QGIS and run Set up again."
         )
     )
 
@@ -93,7 +94,7 @@ def _run(command: list[str], feedback: QgsProcessingFeedback) -> None:
 
 
 def _proxy() -> dict[str, str]:
-    """Hand pip the proxy of QGIS's network options, in variables so that no log shows a password."""
+    """Hand pip the proxy of QGIS's network options, in a variable that no log shows."""
     settings = QgsSettings()
     host, port, user, password, kind = (
         settings.value(f"proxy/proxy{key}", "", str)
@@ -108,13 +109,46 @@ def _proxy() -> dict[str, str]:
 def explain(output: str) -> str:
     """Turn what venv or pip printed into what to do about it."""
     causes = (
-        (("ensurepip", "No module named venv"), tr("This Python lacks its venv module; install it (on Debian and Ubuntu: sudo apt install python3-venv) and run Set up again.")),
-        (("No space left", "not enough space"), tr("The disk is full; free 1 GB and run Set up again.")),
-        (("ProxyError",), tr("The proxy did not let the download through; check Settings > Options > Network and run Set up again.")),
-        (("CERTIFICATE_VERIFY_FAILED",), tr("The package index's certificate is not trusted; if your network inspects traffic, set PIP_CERT to its certificate and run Set up again.")),
-        (("NewConnectionError", "connection broken", "timed out"), tr("The package index cannot be reached; connect to the internet, or enter your proxy in Settings > Options > Network, and run Set up again.")),
-        (("No matching distribution", "ResolutionImpossible"), tr("A package has no build for this Python or system (see the log); name another Python in Set up's advanced parameters.")),
-    )  # fmt: skip
+        (
+            ("ensurepip", "No module named venv"),
+            tr(
+                "This Python lacks its venv module; install it (on Debian and Ubuntu: sudo "
+                "apt install python3-venv) and run Set up again."
+            ),
+        ),
+        (
+            ("No space left", "not enough space"),
+            tr("The disk is full; free 2 GB and run Set up again."),
+        ),
+        (
+            ("ProxyError",),
+            tr(
+                "The proxy did not let the download through; check Settings > Options > "
+                "Network and run Set up again."
+            ),
+        ),
+        (
+            ("CERTIFICATE_VERIFY_FAILED",),
+            tr(
+                "The package index's certificate is not trusted; if your network inspects "
+                "traffic, set PIP_CERT to its certificate and run Set up again."
+            ),
+        ),
+        (
+            ("NewConnectionError", "connection broken", "timed out"),
+            tr(
+                "The package index cannot be reached; connect to the internet, or enter your "
+                "proxy in Settings > Options > Network, and run Set up again."
+            ),
+        ),
+        (
+            ("No matching distribution", "ResolutionImpossible"),
+            tr(
+                "A package has no build for this Python or system (see the log); name another "
+                "Python in Set up's advanced parameters."
+            ),
+        ),
+    )
     last = output.strip().rpartition("\n")[2]
     known = (advice for signs, advice in causes if any(sign in output for sign in signs))
     return next(known, tr("Set up failed: {}").format(last))

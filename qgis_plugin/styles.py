@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
+    QgsExpression,
     QgsFillSymbol,
     QgsLineSymbol,
     QgsPalettedRasterRenderer,
@@ -49,6 +50,10 @@ def _colours(reply: Reply) -> dict[str, QColor]:
         name: QColor(*rgb)
         for name, _, rgb in [*reply["classes"], ("inferred", 0, reply["inferred"])]
     }
+
+
+def _distinct(number: int) -> QColor:
+    return QColor.fromHsv((185 + 137 * number) % 360, 255, 230)
 
 
 def _fill(colour: QColor, opacity: int = 90, line: str = "solid") -> QgsFillSymbol:
@@ -95,6 +100,11 @@ def openings(layer: QgsVectorLayer, reply: Reply) -> None:
             "inferred", _fill(colours["inferred"], line="dash"), tr("inferred (hidden)")
         )
     )
+    own = sorted(layer.uniqueValues(layer.fields().indexOf("class")) - set(_OPENINGS))
+    categories += [
+        QgsRendererCategory(name, _fill(_distinct(number)), name)
+        for number, name in enumerate(own, 1)
+    ]
     layer.setRenderer(QgsCategorizedSymbolRenderer(_KIND, categories))
 
 
@@ -104,16 +114,22 @@ def openings_3d(layer: QgsVectorLayer, reply: Reply) -> None:
         from qgis import _3d
     except ImportError:  # QGIS can be built without its 3D view
         return
-    rules, colours = _3d.QgsRuleBased3DRenderer.Rule(None), _colours(reply)
-    for name in (*_OPENINGS, "inferred"):
+    rules = _3d.QgsRuleBased3DRenderer.Rule(None)
+    for category in layer.renderer().categories():
+        name, colour = category.value(), category.symbol().color()
+        colour.setAlpha(255)
         material = _3d.QgsPhongMaterialSettings()
-        material.setDiffuse(colours[name])
-        material.setAmbient(colours[name].darker(150))
+        material.setDiffuse(colour)
+        material.setAmbient(colour.darker(150))
         symbol = _3d.QgsPolygon3DSymbol()
         # The enum moved from Qgs3DTypes to Qgis; in both, 0 means heights as they are.
         symbol.setAltitudeClamping(type(symbol.altitudeClamping())(0))
         (getattr(symbol, "setMaterialSettings", None) or symbol.setMaterial)(material)
-        rules.appendChild(_3d.QgsRuleBased3DRenderer.Rule(symbol, f"{_KIND} = '{name}'", tr(name)))
+        rules.appendChild(
+            _3d.QgsRuleBased3DRenderer.Rule(
+                symbol, f"{_KIND} = {QgsExpression.quotedString(name)}", category.label()
+            )
+        )
     layer.setRenderer3D(_3d.QgsRuleBased3DRenderer(rules))
 
 
@@ -135,7 +151,7 @@ def lattices(layer: QgsVectorLayer, reply: Reply) -> None:
     categories = [
         QgsRendererCategory(
             number,
-            _fill(QColor.fromHsv((185 + 137 * number) % 360, 255, 230), 25),
+            _fill(_distinct(number), 25),
             tr("lattice {}").format(number),
         )
         for number in range(1, len(reply["report"]["lattices"]) + 1)

@@ -110,13 +110,18 @@ def test_transparent_pixels_are_not_facade(scene, tmp_path):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("cut.jpg", "truncated"), ("cut.png", "truncated"), ("cut.tif", "damaged"), ("empty.jpg", "empty"),
-        ("text.png", "not a picture"), ("absent.jpg", "no such file"), ("huge.vrt", "400 megapixels"),
+        ("cut.jpg", "truncated"),
+        ("cut.png", "truncated"),
+        ("cut.tif", "damaged"),
+        ("empty.jpg", "empty"),
+        ("text.png", "not a picture"),
+        ("absent.jpg", "no such file"),
+        ("huge.vrt", "400 megapixels"),
     ],
-)  # fmt: skip
+)
 def test_bad_input_gets_one_line(scene, name, cause, tmp_path, capfd):
     path = tmp_path / name
-    huge = b'<VRTDataset rasterXSize="30000" rasterYSize="30000"><VRTRasterBand dataType="Byte"/></VRTDataset>'
+    huge = b'<VRTDataset rasterXSize="30000" rasterYSize="30000"><VRTRasterBand/></VRTDataset>'
     if path.stem == "cut":
         path.write_bytes(saved(scene.image, path).read_bytes()[:6000])
     elif path.stem != "absent":

@@ -25,7 +25,7 @@ def imports(folder):
     [
         (
             "facade_gis/methods",
-            r"numpy|cv2|numba|onnxruntime|facade_gis\.(methods|drawing|arrays|classes|errors)",
+            r"numpy|cv2|numba|onnxruntime|maxflow|facade_gis\.(methods|drawing|arrays|classes|errors)",
         ),
         (
             "facade_gis/geo",

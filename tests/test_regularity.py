@@ -60,9 +60,10 @@ def test_a_lattice_has_uneven_columns_and_crosses_a_tree_but_not_bare_wall():
     labels = wall_with(grid((20, 65, 110, 200, 245)))
     labels[120:215] = Label.VEGETATION
     labels[20:70, 235:275] = Label.WALL
-    (lattice,) = regularity(labels)[1].lattices
-    assert lattice.columns == pytest.approx([29, 74, 119, 209, 254], abs=0.5)
-    assert lattice.rows == pytest.approx([43, 93, 143, 193, 243], abs=1)
+    scores, found = regularity(labels)
+    (lattice,), zoom = found.lattices, 400 / scores.shape[1]
+    assert lattice.columns * zoom == pytest.approx([29, 74, 119, 209, 254], abs=1)
+    assert lattice.rows * zoom == pytest.approx([43, 93, 143, 193, 243], abs=1)
     assert np.argwhere(~lattice.members).tolist() == [[0, 4]]
 
 

@@ -136,4 +136,5 @@ class Canvas:
                     left + rng.uniform(0.1, 0.75) * (step - pier),
                     z + sill + rng.uniform(0.1, 1),
                 )
-                self.fill((*spot, *rng.uniform(0.1, 0.35, 2)), rng.uniform(50, 200, 3))
+                wide, high = rng.uniform(0.1, 0.35, 2)
+                self.fill((*spot, wide, high), rng.uniform(50, 200, 3))

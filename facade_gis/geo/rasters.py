@@ -26,7 +26,7 @@ from facade_gis.geo.wall import Wall
 
 MAX_PIXELS = 400_000_000
 MAX_BANDS = 16
-_WITH_EXIF = {
+_WITH_EXIF: dict[str, Any] = {
     "JPEG": JpegImagePlugin.JpegImageFile,
     "PNG": PngImagePlugin.PngImageFile,
     "GTiff": TiffImagePlugin.TiffImageFile,
@@ -121,7 +121,8 @@ def read_raster(path: Path) -> Raster:
 def _read(source: rasterio.DatasetReader) -> Raster:
     if source.width * source.height > MAX_PIXELS:
         raise InputError(
-            f"it has {source.width} x {source.height} pixels, over the limit of {MAX_PIXELS // 10**6} megapixels"
+            f"it has {source.width} x {source.height} pixels, over the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels"
         )
     kinds = source.colorinterp
     indexes = [index for index in source.indexes if kinds[index - 1] != ColorInterp.alpha]
@@ -131,8 +132,8 @@ def _read(source: rasterio.DatasetReader) -> Raster:
     palette = source.colormap(1) if kinds[0] == ColorInterp.palette else None
     valid = _valid(source, bands, palette)
     names = tuple(source.descriptions[index - 1] for index in indexes)
-    valid = None if valid.all() else np.ascontiguousarray(grid.upright(valid))
-    return Raster(grid.upright(bands), grid, valid, source.nodata, palette, names)
+    upright = None if valid.all() else np.ascontiguousarray(grid.upright(valid))
+    return Raster(grid.upright(bands), grid, upright, source.nodata, palette, names)
 
 
 def _valid(
@@ -201,10 +202,19 @@ def write_raster(path: Path, raster: Raster) -> None:
         bands.append(valid * bands[0].dtype.type(opaque))
         kinds.append(ColorInterp.alpha)
     profile = {
-        "height": grid.shape[0], "width": grid.shape[1], "count": len(bands), "dtype": bands[0].dtype,
-        "crs": grid.crs, "transform": grid.transform, "nodata": raster.nodata,
-        "compress": "deflate", "zlevel": 1, "tiled": True, "interleave": "band", "bigtiff": "if_safer",
-    }  # fmt: skip
+        "height": grid.shape[0],
+        "width": grid.shape[1],
+        "count": len(bands),
+        "dtype": bands[0].dtype,
+        "crs": grid.crs,
+        "transform": grid.transform,
+        "nodata": raster.nodata,
+        "compress": "deflate",
+        "zlevel": 1,
+        "tiled": True,
+        "interleave": "band",
+        "bigtiff": "if_safer",
+    }
     # GDAL only logs a failed write, such as on a full disk; Python raises it.
     with _gdal(), rasterio.MemoryFile() as memory:
         with memory.open(driver="GTiff", **profile) as target:

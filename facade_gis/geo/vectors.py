@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-from affine import Affine
 from pyproj import Transformer
+from pyproj.exceptions import ProjError
 from rasterio.crs import CRS
 from rasterio.features import rasterize
 
-from facade_gis.arrays import Array, Mask
+from facade_gis.arrays import Mask
 from facade_gis.errors import InputError
 from facade_gis.geo.grid import Grid
 
@@ -28,48 +28,48 @@ class Feature(NamedTuple):
 
 @dataclass(frozen=True)
 class Layer:
-    """Features of one geometry type. `fields` gives each property's type, so that none is needed."""
+    """Features of one geometry type. `fields` gives each property's type."""
 
     geometry_type: str
     fields: Mapping[str, type]
     features: list[Feature]
 
 
-def corners(box: tuple[float, float, float, float], transform: Affine) -> Array:
-    """Return a pixel box's corners, counter-clockwise from the bottom left as one looks at it."""
-    x0, y0, x1, y1 = box
-    return np.array([transform @ corner for corner in ((x0, y1), (x1, y1), (x1, y0), (x0, y0))])
-
-
 def is_vector(path: Path) -> bool:
     return path.suffix.lower() in (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".gml")
 
 
-def read_covered(path: Path, grid: Grid) -> Mask:
-    """Return the pixels of the upright picture that the polygons of a file's first layer cover."""
+def read_features(path: Path, grid: Grid) -> list[Feature]:
+    """Read a file's first layer into pixels of the upright picture, with lower-case field names."""
     from pyogrio import raw
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
-        meta, _, geometries, _ = raw.read(path, layer=0, columns=[], force_2d=True)
+        meta, _, geometries, columns = raw.read(path, layer=0, force_2d=True)
+        shapes = shapely.from_wkb([] if geometries is None else geometries, on_invalid="ignore")
+        if grid.crs and meta["crs"]:
+            to_crs = Transformer.from_crs(meta["crs"], grid.crs.to_wkt(), always_xy=True)
+            shapes = shapely.transform(shapes, to_crs.transform, interleaved=False)
     except (DataSourceError, DataLayerError) as error:
-        raise InputError(f"{path}: it cannot be read as a layer of polygons") from error
-    shapes = shapely.from_wkb([] if geometries is None else geometries)
-    shapes = shapes[shapely.get_dimensions(shapes) == 2]
-    if grid.crs and meta["crs"]:
-        shapes = shapely.transform(
-            shapes,
-            Transformer.from_crs(meta["crs"], grid.crs.to_wkt(), always_xy=True).transform,
-            interleaved=False,
-        )
-    covered = (
-        rasterize(shapes, grid.upright_shape, transform=grid.to_map, dtype="uint8") > 0
-        if len(shapes)
-        else None
-    )
-    if covered is None or not covered.any():
+        raise InputError(f"{path}: it cannot be read as a vector layer") from error
+    except ProjError as error:
+        raise InputError(f"{path}: its CRS cannot be converted to the picture's") from error
+    shapes = shapely.transform(shapes, lambda x, y: ~grid.to_map @ (x, y), interleaved=False)
+    names = [name.lower() for name in meta["fields"]]
+    return [
+        Feature(shape, {name: column[index] for name, column in zip(names, columns, strict=True)})
+        for index, shape in enumerate(shapes)
+        if shape
+    ]
+
+
+def read_covered(path: Path, grid: Grid) -> Mask:
+    """Return the pixels of the upright picture that a file's polygons cover."""
+    shapes = [shape for shape, _ in read_features(path, grid) if shape.area > 0]
+    covered = np.zeros(grid.upright_shape, np.uint8)
+    if not shapes or not rasterize(shapes, out=covered).any():
         raise InputError(f"{path}: it has no polygon that lies on the picture")
-    return covered
+    return covered > 0
 
 
 def write_layers(

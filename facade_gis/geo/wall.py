@@ -21,7 +21,7 @@ MAX_WALL_METRES = 2000
 
 @dataclass(frozen=True)
 class Wall:
-    """A base line from `left` to `right` as seen from outside, in `crs`, at `base_height` metres."""
+    """A base line in `crs`, from `left` to `right` as seen from outside; heights in metres."""
 
     left: Point
     right: Point
@@ -54,7 +54,7 @@ class Wall:
         return Affine(along[0], inward[0], self.left[0], along[1], inward[1], self.left[1])
 
     def upright(self, points: Array) -> Array:
-        """Turn (n, 2) wall coordinates into x, y and z; z is in metres unless the CRS has heights."""
+        """Turn (n, 2) wall coordinates into x, y and z: metres, or the CRS's vertical unit."""
         x, y = self.to_map @ (points[:, 0], np.zeros(len(points)))
         metres_per_z = next(
             (a.unit_conversion_factor for a in self.crs.axis_info if a.direction == "up"), 1
@@ -116,6 +116,7 @@ def _checked(length: float) -> float:
         )
     if not 0.1 <= length <= MAX_WALL_METRES:
         raise InputError(
-            f"the base line is {length:.6g} m long, but must be 0.1 to {MAX_WALL_METRES} m; check its CRS"
+            f"the base line is {length:.6g} m long, but must be 0.1 to {MAX_WALL_METRES} m; "
+            "check its CRS"
         )
     return length

@@ -9,6 +9,9 @@ import numpy as np
 from facade_gis.arrays import Array, Mask
 from facade_gis.classes import Label
 
+#: Corners in fractions of a box.
+Outline = tuple[tuple[float, ...], ...]
+
 
 class Box(NamedTuple):
     """Edges in pixels or cells, y down; the pixel in the corner spans 0 to 1."""
@@ -46,6 +49,11 @@ class Box(NamedTuple):
     def moved(self, across: float, down: float) -> "Box":
         return Box(self.x0 + across, self.y0 + down, self.x1 + across, self.y1 + down)
 
+    def clipped(self, shape: tuple[int, ...]) -> "Box":
+        x0, x1 = (min(max(x, 0), shape[1]) for x in self[::2])
+        y0, y1 = (min(max(y, 0), shape[0]) for y in self[1::2])
+        return Box(x0, y0, x1, y1)
+
     def mean(self, values: Array) -> float:
         inside = values[self.cells]
         return float(inside.mean()) if inside.size else 0.0
@@ -56,12 +64,22 @@ class Element:
     """A window, door, shop front or balcony.
 
     `confidence` is the chance that it is real; `inferred` says that it is mostly hidden.
+    An element found from a user's example may have a class `name` of its own, and an `outline`.
     """
 
     label: Label
     box: Box
     confidence: float
     inferred: bool = False
+    name: str | None = None
+    outline: Outline | None = None
+
+
+def outline_of(box: Box, outline: Outline | None = None) -> Array:
+    """Return (n, 2) corners, counter-clockwise as one looks at them."""
+    corners = np.array(outline or ((0, 1), (1, 1), (1, 0), (0, 0)), np.float32)
+    corners = corners[::-1] if cv2.contourArea(corners, oriented=True) > 0 else corners
+    return corners.astype(float) * (box.width, box.height) + box[:2]
 
 
 def stacked(boxes: list[Box]) -> Array:

@@ -78,7 +78,7 @@ def _probe(image: Bytes, aspect: float, most: float) -> float:
 
 
 def _shows_windows(scores: Scores) -> bool:
-    return np.count_nonzero(scores.bands[WINDOW] > 0.6) > 0.05 * scores.storey**2
+    return int(np.count_nonzero(scores.bands[WINDOW] > 0.6)) > 0.05 * scores.storey**2
 
 
 def _score(image: Bytes, aspect: float, zoom: float) -> Scores:
@@ -100,10 +100,10 @@ def _score(image: Bytes, aspect: float, zoom: float) -> Scores:
         weights.append(resized(weight, level.shape).ravel())
     bands[[VEGETATION, OBSTACLE]] /= 1 + (_VEGETATION_ODDS - 1) * bands[VEGETATION]
     bands[VEGETATION] *= _VEGETATION_ODDS
-    level = np.quantile(
+    median = np.quantile(
         np.concatenate(levels), 0.5, weights=np.concatenate(weights), method="inverted_cdf"
     )
-    scores = Scores(bands, float(np.clip(2**level, 12, 2 * _LEGIBLE_STOREYS[1])) / STRIDE)
+    scores = Scores(bands, float(np.clip(2**median, 12, 2 * _LEGIBLE_STOREYS[1])) / STRIDE)
     return scores.within(_unpadded(resized(working, (rows, columns))))
 
 

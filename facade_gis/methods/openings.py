@@ -6,7 +6,7 @@ import numpy as np
 
 from facade_gis.arrays import Array
 from facade_gis.classes import CHIMNEY, ROOF, WALL, Label
-from facade_gis.methods.boxes import Box, Element, overlaps, stacked, storey_height
+from facade_gis.methods.boxes import Box, Element, Outline, overlaps, stacked, storey_height
 from facade_gis.methods.parsing import Layout
 
 _SLAB = 0.1  # the share of a balcony's height that is its floor
@@ -25,6 +25,8 @@ class Opening:
     column: int
     behind_balcony: bool = False
     in_roof: bool = False
+    name: str | None = None
+    outline: Outline | None = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,18 @@ def survey(layout: Layout) -> Survey:
     boxes = stacked(holes)
     floors, columns = _floors(boxes, wall, layout.storey), _columns(boxes)
     openings = [
-        Opening(e.label, box, e.confidence, e.inferred, floor, column, box != e.box, dormer)
+        Opening(
+            e.label,
+            box,
+            e.confidence,
+            e.inferred,
+            floor,
+            column,
+            box != e.box,
+            dormer,
+            e.name,
+            e.outline,
+        )
         for e, box, floor, column, dormer in zip(seen, holes, floors, columns, in_roof, strict=True)
     ]
     openings.sort(key=lambda opening: (opening.floor, opening.box.x0))

@@ -60,7 +60,7 @@ class Scores:
         if valid is None:
             return self
         share = resized(valid.view(np.uint8) * np.uint8(255), self.shape) / np.float32(255)
-        bands = self.bands * share
+        bands: Array = self.bands * share
         bands[BACKGROUND] += 1 - share
         return replace(self, bands=bands)
 

@@ -28,7 +28,8 @@ def trace(labels: Bytes, hidden: Mask | None = None) -> Layout:
         ]
         if len(boxes) > MAX_ELEMENTS:
             raise InputError(
-                f"it has {len(boxes)} separate {label.name.lower()}s, over the limit of {MAX_ELEMENTS}"
+                f"it has {len(boxes)} separate {label.name.lower()}s, over the limit of "
+                f"{MAX_ELEMENTS}"
             )
         return [
             Element(label, box, box.mean(mask), hidden is not None and box.mean(hidden) > 0.5)

@@ -99,7 +99,7 @@ def _patches(kinds: Array, features: Tensor) -> Tensor:
     """Reduce kinds to the teacher's patches, keeping those that hold one kind only."""
     planes = np.dstack([kinds == kind for kind in range(len(_MEANS))]).astype(np.float32)
     share, kind = F.adaptive_avg_pool2d(
-        torch.from_numpy(planes).permute(2, 0, 1), features.shape[:2]
+        torch.from_numpy(planes).permute(2, 0, 1), (len(features), features.shape[1])
     ).max(0)
     return torch.where(share > 0.9, kind, -1)
 

@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,7 +29,7 @@ def fit(network: Network, samples: Samples, *, minutes: float, batch: int, pace:
     network.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True)
     fresh = [p for name, p in network.named_parameters() if not name.startswith("backbone")]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": network.backbone.parameters()},
         {"params": [*fresh, *imitation.parameters()]},
     ]

@@ -51,7 +51,7 @@ def _heads(prediction: Prediction, target: Tensor) -> list[tuple[Tensor, Tensor]
 
 
 def _pixel_weights(target: Tensor) -> Tensor:
-    """Stress doors, which are rare, window borders, and most of all the thin piers that keep two windows apart."""
+    """Stress the rare doors, window borders, and most of all thin piers between two windows."""
     window = (target & targets.ANY_CLASS == targets.WINDOW).float()[:, None]
 
     def grown(mask: Tensor, size: int) -> Tensor:

@@ -1,6 +1,6 @@
 """The network: a pretrained backbone, attention along rows and columns, a light decoder."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import timm
 import torch
@@ -82,7 +82,8 @@ class Network(nn.Module):
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
         self.backbone = timm.create_model(BACKBONE, pretrained=pretrained, features_only=True)
-        *finer, coarsest = self.backbone.feature_info.channels()
+        stages: Any = self.backbone.feature_info
+        *finer, coarsest = stages.channels()
         self.top = convolution(coarsest, WIDTHS[-1], 1)
         self.lateral = nn.ModuleList(map(convolution, finer, WIDTHS, [1] * 4))
         self.grid = nn.Sequential(*(GridBlock(WIDTHS[-1]) for _ in range(3)))

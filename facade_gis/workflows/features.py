@@ -3,19 +3,28 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import shapely
 from affine import Affine
 
+from facade_gis.arrays import Array
 from facade_gis.classes import Label
 from facade_gis.geo.grid import Grid
-from facade_gis.geo.vectors import Feature, Layer, corners
+from facade_gis.geo.vectors import Feature, Layer
 from facade_gis.geo.wall import Wall
+from facade_gis.methods.boxes import Box, Outline, outline_of
 from facade_gis.methods.openings import Opening, Survey
 
 _FIELDS = {
-    "class": str, "wall_id": str, "floor": int, "column": int, "confidence": float,
-    "inferred": bool, "behind_balcony": bool, "in_roof": bool,
-}  # fmt: skip
+    "class": str,
+    "wall_id": str,
+    "floor": int,
+    "column": int,
+    "confidence": float,
+    "inferred": bool,
+    "behind_balcony": bool,
+    "in_roof": bool,
+}
 _PLACED_FIELDS = {
     "building_id": str,
     "width_m": float,
@@ -24,10 +33,21 @@ _PLACED_FIELDS = {
     "sill_height_m": float,
 }
 _WALL_FIELDS = {
-    "wall_id": str, "building_id": str, "base_height_m": float, "top_height_m": float, "length_m": float,
-    "wall_area_m2": float, "floors": int, "windows": int, "doors": int, "shops": int, "balconies": int,
-    "inferred": int, "window_to_wall_ratio": float, "window_to_wall_ratio_seen": float,
-}  # fmt: skip
+    "wall_id": str,
+    "building_id": str,
+    "base_height_m": float,
+    "top_height_m": float,
+    "length_m": float,
+    "wall_area_m2": float,
+    "floors": int,
+    "windows": int,
+    "doors": int,
+    "shops": int,
+    "balconies": int,
+    "inferred": int,
+    "window_to_wall_ratio": float,
+    "window_to_wall_ratio_seen": float,
+}
 
 
 def wall_id(grid: Grid, name: str) -> str:
@@ -38,8 +58,12 @@ def cells_to_pixels(shape: tuple[int, int], grid: Grid) -> Affine:
     return Affine.scale(grid.upright_shape[1] / shape[1], grid.upright_shape[0] / shape[0])
 
 
-def polygon(box: tuple[float, float, float, float], to_map: Affine) -> shapely.Polygon:
-    return shapely.orient_polygons(shapely.Polygon(corners(box, to_map)))
+def corners(box: Box, transform: Affine, outline: Outline | None = None) -> Array:
+    return np.column_stack(transform @ tuple(outline_of(box, outline).T))
+
+
+def polygon(box: Box, to_map: Affine, outline: Outline | None = None) -> shapely.Polygon:
+    return shapely.orient_polygons(shapely.Polygon(corners(box, to_map, outline)))
 
 
 def describe(
@@ -57,7 +81,8 @@ def describe(
             values = names | _properties(opening) | (_sizes(opening, to_wall) if to_wall else {})
             features.append(
                 Feature(
-                    polygon(opening.box, to_map), {field: values[field] for field in layer_fields}
+                    polygon(opening.box, to_map, opening.outline),
+                    {field: values[field] for field in layer_fields},
                 )
             )
         return Layer("Polygon", layer_fields, features)
@@ -71,9 +96,12 @@ def describe(
     }
     report = names | _summary(survey)
     if wall and to_wall:
-        report["wall_area_m2"] = round(survey.wall_area * abs(to_wall.determinant), 2)
+        report["wall_area_m2"] = round(survey.wall_area * abs(to_wall.determinant), 2) or None
         upright = [
-            Feature(shapely.Polygon(wall.upright(corners(opening.box, to_wall))), flat.properties)
+            Feature(
+                shapely.Polygon(wall.upright(corners(opening.box, to_wall, opening.outline))),
+                flat.properties,
+            )
             for opening, flat in zip(survey.openings, layers["openings"].features, strict=True)
         ]
         row = Feature(
@@ -99,7 +127,7 @@ def wall_report(wall: Wall) -> dict[str, Any]:
 
 def _properties(opening: Opening) -> dict[str, Any]:
     return vars(opening) | {
-        "class": opening.label.name.lower(),
+        "class": opening.name or opening.label.name.lower(),
         "confidence": round(opening.confidence, 3),
     }
 
@@ -107,7 +135,12 @@ def _properties(opening: Opening) -> dict[str, Any]:
 def _sizes(opening: Opening, to_wall: Affine) -> dict[str, Any]:
     (left, sill), _, (right, head), _ = corners(opening.box, to_wall).tolist()
     width, height = right - left, head - sill
-    sizes = {"width_m": width, "height_m": height, "area_m2": width * height, "sill_height_m": sill}
+    sizes = {
+        "width_m": width,
+        "height_m": height,
+        "area_m2": polygon(opening.box, to_wall, opening.outline).area,
+        "sill_height_m": sill,
+    }
     return {field: round(value, 3) for field, value in sizes.items()}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facade_gis.arrays import Bytes, Mask
+from facade_gis.arrays import Array, Bytes, Mask
 from facade_gis.classes import SCORED, Label
 from facade_gis.errors import InputError
 from facade_gis.geo.rasters import Raster, read_raster
@@ -129,7 +129,7 @@ def _likelihoods(raster: Raster) -> Scores:
                 f"class scores need bands named or ordered {', '.join(BANDS[: len(SCORED)])}"
             )
         names = BANDS[: len(names)]
-    values = np.nan_to_num(raster.bands.astype(np.float32), posinf=0, neginf=0)
+    values: Array = np.nan_to_num(raster.bands.astype(np.float32), posinf=0, neginf=0)
     if raster.valid is not None:
         values *= raster.valid
     classes = [index for index, name in enumerate(names) if name in BANDS[: len(SCORED)]]

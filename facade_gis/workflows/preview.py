@@ -5,7 +5,7 @@ import numpy as np
 
 from facade_gis.arrays import Bytes
 from facade_gis.classes import COLOURS, Label
-from facade_gis.methods.boxes import Box
+from facade_gis.methods.boxes import Box, Outline, outline_of
 from facade_gis.methods.openings import Survey
 from facade_gis.methods.scores import resized
 
@@ -33,11 +33,16 @@ def tinted(image: Bytes, labels: Bytes, strength: float = 0.3) -> Bytes:
 
 
 def outline(
-    canvas: Bytes, box: Box, shape: tuple[int, int], colour: tuple[int, ...], width: int = 2
+    canvas: Bytes,
+    box: Box,
+    shape: tuple[int, int],
+    colour: tuple[int, ...],
+    width: int = 2,
+    form: Outline | None = None,
 ) -> None:
-    """Draw a box that was measured on a grid of this shape."""
-    x0, y0, x1, y1 = map(round, box.scaled(canvas.shape[1] / shape[1], canvas.shape[0] / shape[0]))
-    cv2.rectangle(canvas, (x0, y0), (max(x0, x1 - 1), y1 - 1), colour, width)
+    """Draw a box, or a form inside it, that was measured on a grid of this shape."""
+    corners = outline_of(box.scaled(canvas.shape[1] / shape[1], canvas.shape[0] / shape[0]), form)
+    cv2.polylines(canvas, [np.rint(corners - 0.5).astype(np.int32)], True, colour, width)
 
 
 def with_openings(canvas: Bytes, survey: Survey, shape: tuple[int, int]) -> Bytes:
@@ -45,6 +50,11 @@ def with_openings(canvas: Bytes, survey: Survey, shape: tuple[int, int]) -> Byte
         outline(canvas, balcony.box, shape, COLOURS[Label.BALCONY], 1)
     for opening in survey.openings:
         outline(
-            canvas, opening.box, shape, INFERRED if opening.inferred else COLOURS[opening.label]
+            canvas,
+            opening.box,
+            shape,
+            INFERRED if opening.inferred else COLOURS[opening.label or Label.BALCONY],
+            2,
+            opening.outline,
         )
     return canvas

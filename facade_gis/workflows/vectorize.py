@@ -54,7 +54,8 @@ def vectorize(
     layers, report = describe(found, raster.shape, raster.grid, folder_for(inputs[0], out).name)
     if storeys and not scored:
         report["notes"] = [
-            "Whole shop storeys are not openings. Give the picture too, to find their glazed fronts."
+            "Whole shop storeys are not openings. Give the picture too, to find their glazed "
+            "fronts."
         ]
     canvas = preview.coloured(values, preview.small(values).shape)
     result = Result(

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -23,9 +21,9 @@ from qgis.PyQt.QtGui import QIcon
 
 from .. import client, environment, outputs
 from ..child import Cancelled
+from ..run import Parameters, Run
 from ..text import ICON, tr
 
-Parameters = dict[str, Any]
 TOTALS = {
     "floors": "Floors",
     "windows": "Windows",
@@ -34,6 +32,11 @@ TOTALS = {
     "inferred": "Inferred openings",
     "window_to_wall_ratio": "Window-to-wall ratio",
 }
+
+
+def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
+    """Prefer the code: QGIS's WKT can add a datum shift, and then names another CRS."""
+    return crs.authid() if crs.authid().startswith("EPSG:") else crs.toWkt()
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -73,39 +76,6 @@ class Algorithm(QgsProcessingAlgorithm):
     def add_advanced(self, parameter: QgsProcessingParameterDefinition) -> None:
         parameter.setFlags(parameter.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
         self.addParameter(parameter)
-
-
-@dataclass(frozen=True)
-class Run:
-    """One run's parameter values, and a folder that lasts as long as it does."""
-
-    algorithm: QgsProcessingAlgorithm
-    parameters: Parameters
-    context: QgsProcessingContext
-    staging: Path
-
-    def given(self, name: str) -> bool:
-        value = self.parameters.get(name)
-        return not (
-            value is None or (isinstance(value, str) and not value) or repr(value) == "NULL"
-        )
-
-    def value(self, kind: str, name: str) -> Any:
-        """Call parameterAs<kind>, or return None for a parameter that was left empty."""
-        read = getattr(self.algorithm, f"parameterAs{kind}")
-        return read(self.parameters, name, self.context) if self.given(name) else None
-
-    def raster(self, name: str) -> str | None:
-        """Return a raster layer as a file that the library can open."""
-        if not self.given(name):
-            return None
-        layer = self.value("RasterLayer", name)
-        if layer is None:
-            raise QgsProcessingException(self.algorithm.invalidRasterError(self.parameters, name))
-        if layer.providerType() != "gdal" or not Path(layer.source()).is_file():
-            advice = tr("The layer {} is not a plain file; save it with Export > Save As first.")
-            raise QgsProcessingException(advice.format(layer.name()))
-        return str(Path(layer.source()).absolute())
 
 
 class Command(Algorithm):
@@ -158,7 +128,7 @@ class Command(Algorithm):
         source = run.value("RasterLayer", "INPUT")
         crs: QgsCoordinateReferenceSystem | None = source.crs() if self.on_input else None
         assigned = (
-            crs.toWkt()
+            crs_text(crs)
             if crs is not None and crs.isValid() and crs != source.dataProvider().crs()
             else None
         )
@@ -184,7 +154,7 @@ class Command(Algorithm):
                 )
             )
             if destination:
-                title = source.name() if source else report["wall_id"]
+                title = source.name().partition(": ")[0] if source else report["wall_id"]
                 outputs.present(output, destination, title, reply, run.context)
                 results[output.name] = destination
         for key, label in TOTALS.items() if self.reports_totals else ():

@@ -1,5 +1,6 @@
 from ..outputs import Output, opening_outputs
-from .base import Command, Parameters, Run
+from ..run import Parameters, Run
+from .base import Command
 
 
 class Demo(Command):

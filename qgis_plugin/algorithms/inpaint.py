@@ -1,12 +1,6 @@
 from __future__ import annotations
 
 from qgis.core import (
-    QgsCoordinateReferenceSystem,
-    QgsFeature,
-    QgsFeatureRequest,
-    QgsFields,
-    QgsVectorFileWriter,
-    QgsWkbTypes,
     QgsProcessing,
     QgsProcessingException,
     QgsProcessingParameterFeatureSource,
@@ -15,8 +9,9 @@ from qgis.core import (
 
 from .. import styles
 from ..outputs import Output
+from ..run import Parameters, Run
 from ..text import tr
-from .base import Command, Parameters, Run
+from .base import Command
 
 
 class Inpaint(Command):
@@ -57,29 +52,4 @@ class Inpaint(Command):
     def arguments(self, run: Run) -> Parameters:
         if run.given("AREAS") and run.given("MASK"):
             raise QgsProcessingException(tr("Give either areas or a mask raster, not both."))
-        return {"image": run.raster("INPUT"), "mask": self._areas(run) or run.raster("MASK")}
-
-    def _areas(self, run: Run) -> str | None:
-        """Write the polygons in the picture's own coordinates, and so with no CRS."""
-        source = run.value("Source", "AREAS")
-        if source is None:
-            return None
-        request = QgsFeatureRequest().setDestinationCrs(
-            run.value("RasterLayer", "INPUT").crs(), run.context.transformContext()
-        )
-        path = str(run.staging / "areas.shp")
-        options = QgsVectorFileWriter.SaveVectorOptions()
-        options.driverName = "ESRI Shapefile"
-        writer = QgsVectorFileWriter.create(
-            path,
-            QgsFields(),
-            QgsWkbTypes.Type.MultiPolygon,
-            QgsCoordinateReferenceSystem(),
-            run.context.transformContext(),
-            options,
-        )
-        for feature in source.getFeatures(request):
-            shape = QgsFeature()
-            shape.setGeometry(feature.geometry())
-            writer.addFeature(shape)
-        return path
+        return {"image": run.raster("INPUT"), "mask": run.vector("AREAS") or run.raster("MASK")}

@@ -1,8 +1,9 @@
 from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterRasterLayer
 
 from ..outputs import Output, label_outputs, opening_outputs
+from ..run import Parameters, Run
 from ..text import tr
-from .base import Command, Parameters, Run
+from .base import Command
 
 
 class Parse(Command):

@@ -15,8 +15,9 @@ from qgis.core import (
 )
 
 from ..outputs import Output
+from ..run import Parameters, Run
 from ..text import tr
-from .base import Command, Parameters, Run
+from .base import Command, crs_text
 
 
 class Place(Command):
@@ -69,10 +70,11 @@ class Place(Command):
         return {
             "image": run.raster("INPUT"),
             "line": [left.x(), left.y(), right.x(), right.y()],
-            "crs": crs.authid() if crs.authid().startswith("EPSG:") else crs.toWkt(),
+            "crs": crs_text(crs),
             "base_height": run.value("Double", "BASE_HEIGHT"),
             "top_height": run.value("Double", "TOP_HEIGHT"),
-            "wall_id": run.value("String", "WALL_ID") or run.value("RasterLayer", "INPUT").name(),
+            "wall_id": run.value("String", "WALL_ID")
+            or run.value("RasterLayer", "INPUT").name().partition(": ")[0],
             "building_id": run.value("String", "BUILDING_ID"),
         }
 

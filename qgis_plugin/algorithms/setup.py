@@ -12,14 +12,15 @@ from qgis.core import (
 
 from .. import environment, installer
 from ..child import Cancelled
+from ..run import Parameters
 from ..text import tr
-from .base import Algorithm, Parameters
+from .base import Algorithm
 
 
 class SetUp(Algorithm):
     title = "Set up"
     help = (
-        "Run this once after installing or upgrading the plugin. It downloads about 200 MB of "
+        "Run this once after installing or upgrading the plugin. It installs about 850 MB of "
         "Python packages into a folder of your QGIS profile, and leaves QGIS's own Python alone. "
         "If it is interrupted, run it again.\n"
         "If you already have a Python in which facade-gis is installed, you can name it in the "

@@ -1,8 +1,9 @@
 from qgis.core import QgsProcessingParameterRasterLayer
 
 from ..outputs import Output, opening_outputs
+from ..run import Parameters, Run
 from ..text import tr
-from .base import Command, Parameters, Run
+from .base import Command
 
 
 class Vectorize(Command):

@@ -93,7 +93,7 @@ def memory_layer(kind, *shapes):
 
 def before_set_up(folder):
     algorithms = application.processingRegistry().providerById("facade_gis").algorithms()
-    assert len(algorithms) == 9
+    assert len(algorithms) == 10
     assert all(a.shortHelpString() and not a.icon().isNull() for a in algorithms)
     assert "Set up" in failure("demo", OUTPUT=TEMPORARY)
     assert not {"facade_gis", "numba", "rasterio", "onnxruntime"} & set(sys.modules)
@@ -154,7 +154,7 @@ def set_up_after_an_interruption(folder):
 
 
 def an_existing_python(folder):
-    assert "cannot be started" in failure("setup", PYTHON=str(folder / "nothing"))
+    assert "cannot be started" in failure("setup", PYTHON=os.devnull)
     assert "lacks a package" in failure("setup", PYTHON=sys.executable)
     core.QgsSettings().setValue(environment.SETTING, os.environ["EXISTING_PYTHON"])
     assert run("demo", OUTPUT=TEMPORARY)["DOORS"] == 1
@@ -279,6 +279,28 @@ def layers_as_inputs(folder):
         run("inpaint", INPUT=virtual, AREAS=areas, OUTPUT=TEMPORARY, FILLED=TEMPORARY)["FILLED"]
     ).ReadAsArray()
     assert filled[320:360, 450:500].all() and (filled > 0).sum() == 2000
+
+
+def repeat_from_the_canvas(folder):
+    picture = demo_picture(folder)
+    parsed = run("parse", INPUT=picture, OUTPUT=TEMPORARY)["OUTPUT"]
+    window = next(parsed.getFeatures('floor = 4 and "column" = 3')).geometry()
+    for example in ({"POINT": window.centroid().asPoint()}, {"BOX": window.boundingBox()}):
+        found = run("repeat", INPUT=picture, OUTPUT=TEMPORARY, **example)["OUTPUT"]
+        assert found.featureCount() >= 20
+        assert all(
+            abs(f["width_m"] - 1.25) < 0.12 and abs(f["height_m"] - 1.6) < 0.15
+            for f in found.getFeatures()
+        )
+    examples = memory_layer("Polygon?crs=EPSG:32631", window.asWkt())
+    parameters = {"INPUT": picture, "EXAMPLES": examples, "CLASS": "l'arc", "MERGE": parsed}
+    processing.runAndLoadResults(
+        "facade_gis:repeat", {**parameters, "OUTPUT": TEMPORARY, "OPENINGS_3D": TEMPORARY}
+    )
+    (merged,) = project.mapLayersByName("placed: Openings")
+    assert merged.featureCount() == parsed.featureCount()
+    assert merged.renderer().categories()[-1].value() == "l'arc"
+    assert len(list(merged.getFeatures("behind_balcony"))) == 8
 
 
 def other_formats(folder):

@@ -22,10 +22,18 @@ def test_new_profile(fresh, name, tmp_path):
 @pytest.mark.parametrize(
     "name",
     [
-        "every_algorithm", "results_load_styled", "results_lie_on_plain_pictures", "layers_as_inputs",
-        "other_formats", "in_a_model", "errors_and_cancel", "upgrade_is_noticed", "manual_examples",
+        "every_algorithm",
+        "results_load_styled",
+        "results_lie_on_plain_pictures",
+        "layers_as_inputs",
+        "repeat_from_the_canvas",
+        "other_formats",
+        "in_a_model",
+        "errors_and_cancel",
+        "upgrade_is_noticed",
+        "manual_examples",
     ],
-)  # fmt: skip
+)
 def test_after_set_up(ready, name, tmp_path):
     ready.scenario(name, tmp_path)
 

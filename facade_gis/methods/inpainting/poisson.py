@@ -1,4 +1,4 @@
-"""Poisson's equation on any set of pixels, by conjugate gradients with a multigrid preconditioner."""
+"""Poisson's equation on any set of pixels, by multigrid-preconditioned conjugate gradients."""
 
 from typing import NamedTuple
 

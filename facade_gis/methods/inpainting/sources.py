@@ -50,7 +50,7 @@ class Guide(NamedTuple):
 def best_sources(
     guide: Guide, box: tuple[int, int, int, int], known: Sequence[Source], storey: float
 ) -> list[Source]:
-    """Align the known sources of a box, add look-alikes from its row and column, and keep the best."""
+    """Align a box's known sources, add look-alikes from its row and column, and keep the best."""
     step, margin = max(1, round(storey / _SAMPLES_PER_STOREY)), round(0.25 * storey)
     rows, columns = guide.grey.shape
     around = (
@@ -76,8 +76,8 @@ def best_sources(
         ]
 
     ranked: dict[tuple[bool, int, int], tuple[float, Source]] = {}
-    for how, *start in candidates:
-        cost, dx, dy = _aligned(guide, samples, how == How.MIRROR, *start, step)
+    for how, x, y in candidates:
+        cost, dx, dy = _aligned(guide, samples, how == How.MIRROR, x, y, step)
         cost *= _HANDICAP[how] * (_OTHER_FLOOR if abs(dy) > storey / 2 else 1)
         ranked.setdefault(
             (how == How.MIRROR, dx // (2 * step), dy // (2 * step)), (cost, Source(how, dx, dy))

@@ -126,7 +126,7 @@ def best_floor(windows: Evidence, balconies: Evidence, least: float) -> tuple[fl
 
     best = (least, -1, -1, -1)
     while True:
-        y2 = promise.argmax()
+        y2 = int(promise.argmax())
         if promise[y2] <= best[0]:
             return best
         promise[y2] = -np.inf
@@ -142,13 +142,13 @@ def _best_on_row(
     for height in range(windows.lowest, min(len(above), y2 + 1)):
         above[height] = windows.bound[y2 - height, height]
     while True:
-        height, below = above.argmax(), balconies.bound[y2].copy()
+        height, below = int(above.argmax()), balconies.bound[y2].copy()
         if above[height] + below.max() <= best[0]:
             return best
         above[height] = -np.inf
         alone = _tighten(windows, y2 - height, height, best[0] - below.max())
         while True:
-            depth = below.argmax()  # 0 is no balcony, and wins over those that gain nothing
+            depth = int(below.argmax())  # 0 is no balcony, and wins over those that gain nothing
             if alone + below[depth] <= best[0]:
                 break
             below[depth] = -np.inf

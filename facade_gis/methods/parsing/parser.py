@@ -83,7 +83,7 @@ def _cut_off(box: Box, scores: Scores) -> bool:
 def _one_kind_each(
     windows: list[Element], doors: list[Element]
 ) -> tuple[list[Element], list[Element]]:
-    """A door and a window with no wall between their sides are one opening, of the larger's kind."""
+    """A door and a window with no wall between them are one opening, of the larger's kind."""
     shared = overlaps(stacked([w.box for w in windows]), stacked([d.box for d in doors]))
     kept = dict(enumerate(windows)), dict(enumerate(doors))
     for w, d in np.argwhere(shared[..., 0] > -0.3).tolist():

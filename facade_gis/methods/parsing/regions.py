@@ -42,7 +42,7 @@ def find_regions(scores: Scores) -> Bytes:
 
 @njit(cache=True)
 def best_line(gain: Floats, highest: Array, bend_cost: float) -> Array:
-    """Return for each column the row, `highest` or below, that maximises the gain above the line."""
+    """Return for each column the row, `highest` or below, that maximises the gain above it."""
     rows, columns = gain.shape
     came_from = np.empty((columns, rows + 1), np.int32)
     best = np.zeros(rows + 1)

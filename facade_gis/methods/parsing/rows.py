@@ -62,7 +62,7 @@ def find_rows(
 
 def _parts(likely: Array, storey: float) -> Iterator[tuple[slice, slice]]:
     """Cut along empty lines. No floor crosses an empty row; a long street is many façades."""
-    used = likely.any(0)
+    used: Array = np.any(likely, axis=0)
     free = np.flatnonzero(~used)
     cuts = [0]
     while (

@@ -23,7 +23,7 @@ class Features:
     descriptors: Floats
 
     def matches(self, along: int, *, mirrored: bool = False) -> tuple[Array, Array, Array]:
-        """Return the first points, second points and likeness of alike pairs in a row (0) or column (1)."""
+        """Return both points and the likeness of alike pairs in a row (0) or column (1)."""
         order = np.argsort(self.points[:, 1 - along], kind="stable")
         across = self.points[order, 1 - along]
         counts = np.searchsorted(across, across + _SAME_LINE) - np.arange(len(order)) - 1

@@ -77,7 +77,7 @@ def find_lattices(features: Features, scores: Scores) -> tuple[Lattice, ...]:
 
 
 def _lines(windows: Array, along: int) -> tuple[Array, Array]:
-    """Gather windows into columns (0) or rows (1). Return the lines, and the line of each window."""
+    """Gather windows into columns (0) or rows (1). Return the lines, and that of each window."""
     low, high = windows[:, along], windows[:, along + 2]
     positions, tolerance = (low + high) / 2, _SAME_LINE * np.median(high - low)
     order = np.argsort(positions)
@@ -166,7 +166,7 @@ class _Judge:
         )
 
     def grid(self, columns: Array, rows: Array) -> tuple[Mask, Mask]:
-        """Return for each crossing whether it is mostly seen, and whether nothing seen disagrees."""
+        """Return whether each crossing is mostly seen, and whether nothing seen disagrees."""
         verdicts = np.array([self._place(x, y) for y, x in product(rows, columns)]).reshape(
             len(rows), -1, 2
         )

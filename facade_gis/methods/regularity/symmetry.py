@@ -19,7 +19,7 @@ _BENEFIT_OF_DOUBT = 1e-3
 
 @dataclass(frozen=True)
 class Symmetry:
-    """An axis at x = `axis` cells. `strength` is how much of the visible openings it maps onto others."""
+    """An axis at x = `axis` cells. `strength` is the share of seen openings that it mirrors."""
 
     axis: float
     extent: Box

@@ -1,0 +1,70 @@
+"""Examples from less than a box: a click, or nothing at all."""
+
+import cv2
+import numpy as np
+
+from facade_gis.arrays import Bytes
+from facade_gis.classes import DOOR, WINDOW
+from facade_gis.errors import InputError
+from facade_gis.methods.boxes import Box, component_boxes
+from facade_gis.methods.repetition.extraction import Example
+from facade_gis.methods.repetition.witness import Witness
+from facade_gis.methods.scores import resized
+
+_MARGIN = 0.06
+_SIDE = 500  # pixels at which patches are looked for
+_MOST_KINDS, _LEAST_COUNT = 3, 3
+
+
+def example_at(image: Bytes, x: float, y: float, witness: Witness) -> Box:
+    """Return a box around the opening, or else the patch unlike the wall, that a click is on."""
+    for boxes in (witness.boxes(WINDOW) + witness.boxes(DOOR), _patches(image)):
+        if hit := [box for box in boxes if box.x0 <= x <= box.x1 and box.y0 <= y <= box.y1]:
+            return _loose(min(hit, key=lambda box: box.area), image)
+    raise InputError("nothing stands out from the wall at the click; draw a box around the element")
+
+
+def main_examples(image: Bytes, witness: Witness) -> list[Example]:
+    """Return a typical one of each size of window, or with no windows, of patch."""
+    name, boxes = "window", [box for box in witness.boxes(WINDOW) if not witness.hides(box)]
+    if len(boxes) < _LEAST_COUNT:
+        name, boxes = "element", _patches(image)
+    boxes = sorted(boxes, key=lambda box: -box.area)[:2000]
+    sizes = np.log([(box.width, box.height) for box in boxes]).reshape(-1, 2)
+    alike, free = abs(sizes[:, None] - sizes).max(2) < 0.2, np.ones(len(boxes), bool)
+    examples: list[Example] = []
+    while (
+        len(examples) < _MOST_KINDS
+        and (common := free & (alike[:, free].sum(1) >= _LEAST_COUNT)).any()
+    ):
+        kind = np.flatnonzero(
+            alike[((alike[:, free] @ np.exp(sizes[free].sum(1))) * common).argmax()] & free
+        )
+        typical = kind[abs(sizes[kind] - np.median(sizes[kind], axis=0)).sum(1).argmin()]
+        examples.append(Example(_loose(boxes[typical], image), name))
+        free[kind] = False
+    return examples
+
+
+def _patches(image: Bytes) -> list[Box]:
+    """Return the boxes of compact parts whose colour is not that of the wall around them."""
+    zoom = min(1, _SIDE / np.sqrt(image.shape[0] * image.shape[1]))
+    small = resized(image, tuple(max(1, round(side * zoom)) for side in image.shape[:2]))
+    wall = cv2.medianBlur(small, min(255, round(0.4 * np.sqrt(small.size / 3)) | 1))
+    difference = cv2.absdiff(cv2.GaussianBlur(small, (0, 0), 1), wall).max(2)
+    level = max(12, 0.7 * cv2.threshold(difference, 0, 255, cv2.THRESH_OTSU)[0])
+    unlike = (difference > level).view(np.uint8)
+    for operation in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN):
+        unlike = cv2.morphologyEx(unlike, operation, np.ones((5, 5), np.uint8))
+    down, across = np.divide(image.shape[:2], unlike.shape).tolist()
+    compact = (
+        box
+        for box in component_boxes(unlike > 0)
+        if 50 < box.area < unlike.size / 6 and box.mean(unlike) > 0.4
+    )
+    return [box.scaled(across, down) for box in compact]
+
+
+def _loose(box: Box, image: Bytes) -> Box:
+    across, down = _MARGIN * box.width, _MARGIN * box.height
+    return Box(box.x0 - across, box.y0 - down, box.x1 + across, box.y1 + down).clipped(image.shape)

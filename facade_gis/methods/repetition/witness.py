@@ -1,0 +1,70 @@
+"""The network as a second opinion. GTS works without one, and on what it does not recognise."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facade_gis.arrays import Floats
+from facade_gis.classes import BALCONY, DOOR, WINDOW
+from facade_gis.methods.boxes import Box, component_boxes
+from facade_gis.methods.scores import Scores
+
+_SAMPLES = 100
+_DOUBT = 0.02  # a margin narrower than this share of the box is left to the user's judgement
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Scores, or None, for a picture of this (rows, columns) shape. Boxes are in its pixels."""
+
+    scores: Scores | None
+    shape: tuple[int, int]
+
+    def recognise(self, box: Box) -> Floats | None:
+        """Return the likelihoods of the class that fills this box, if one does."""
+        if self.scores is None:
+            return None
+        planes = (self.scores.classes[band] for band in (WINDOW, DOOR, BALCONY))
+        return next((plane for plane in planes if self._cells(box).mean(plane) > 0.45), None)
+
+    def boxes(self, band: int) -> list[Box]:
+        if self.scores is None:
+            return []
+        down, across = np.divide(self.shape, self.scores.shape).tolist()
+        found = component_boxes(self.scores.classes[band] > 0.5)
+        return [
+            box.scaled(across, down)
+            for box in found
+            if min(box.width, box.height) > 0.1 * self.scores.storey
+        ]
+
+    def hides(self, box: Box) -> bool:
+        return self.scores is not None and self._cells(box).mean(self.scores.hidden) > 0.5
+
+    def tightened(self, known: Floats, boxes: list[Box]) -> Box:
+        """Return the part of equal boxes that the element fills, in fractions of one."""
+        pooled = np.median([self._sampled(known, box) for box in boxes[:16]], axis=0)
+        edges = []
+        for profile in (pooled.max(0), pooled.max(1)):
+            inside = np.flatnonzero(profile >= profile.max() / 2)
+            margins = np.array([inside[0], _SAMPLES - 1 - inside[-1]]) / _SAMPLES
+            edges.append(margins * (margins / _DOUBT - 1).clip(0, 1))
+        (left, right), (top, bottom) = edges
+        return Box(left, top, 1 - right, 1 - bottom)
+
+    def _cells(self, box: Box) -> Box:
+        assert self.scores is not None
+        down, across = np.divide(self.scores.shape, self.shape).tolist()
+        return box.scaled(across, down)
+
+    def _sampled(self, plane: Floats, box: Box) -> Floats:
+        cells = self._cells(box)
+        across, down = cells.width / _SAMPLES, cells.height / _SAMPLES
+        matrix = np.array(
+            [[across, 0, cells.x0 + (across - 1) / 2], [0, down, cells.y0 + (down - 1) / 2]]
+        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            plane, matrix, (_SAMPLES,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
