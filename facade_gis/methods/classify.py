@@ -28,22 +28,23 @@ _VEGETATION_ODDS = 4
 
 
 def classify(
-    image: Bytes, *, valid: Mask | None = None, aspect: float = 1, storey: float | None = None
+    image: Bytes, *, valid: Mask | None = None, aspect: float = 1, storey: float | None = None, detail: float = 1
 ) -> Scores:
     """Score an upright, rectified (rows, columns, 3) RGB picture.
 
     `valid` is False where there is no data. `aspect` is a pixel's width over its height on the
     wall. `storey` is a guess of a storey's height in pixels, which saves looking for it.
+    A `detail` below 1 works at a coarser scale, which is quicker.
     """
     image = _exposed(image, valid)
     if valid is not None:
         image = np.where(valid[..., None], image, np.uint8(_PADDING))
     pixels = image.shape[0] * image.shape[1] * aspect
     most = min(_MAX_ZOOM, math.sqrt(MAX_WORKING_PIXELS / pixels))
-    zoom = _STOREY / (storey or _probe(image, aspect, most))
+    zoom = detail * _STOREY / (storey or _probe(image, aspect, most))
     scores = _score(image, aspect, min(zoom, most))
     # Placement can be wrong and a probe is coarse, so ask again once at the working scale.
-    off = STOREY_CELLS / scores.storey
+    off = detail * STOREY_CELLS / scores.storey
     if not 1 / 1.35 < off < 1.35 and _shows_windows(scores) and min(zoom, zoom * off) < most:
         scores = _score(image, aspect, min(min(zoom, most) * off, most))
     if (

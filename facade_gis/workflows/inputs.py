@@ -63,7 +63,7 @@ def read_scored(
     return Scored(inputs, raster, raster.rgb(), found.within(raster.valid))
 
 
-def score(path: Path, raster: Raster, image: Bytes) -> Scored:
+def score(path: Path, raster: Raster, image: Bytes, detail: float = 1) -> Scored:
     """Run the network, starting at the scale that a placed picture states."""
     pixel = raster.grid.to_wall
     aspect, storey = (pixel.a / -pixel.e, _STOREY_METRES / -pixel.e) if pixel else (1, None)
@@ -72,7 +72,7 @@ def score(path: Path, raster: Raster, image: Bytes) -> Scored:
             (path,),
             raster,
             image,
-            classify(image, valid=raster.valid, aspect=aspect, storey=storey),
+            classify(image, valid=raster.valid, aspect=aspect, storey=storey, detail=detail),
         )
 
 

@@ -31,6 +31,7 @@ from facade_gis.workflows.inputs import about, score
 from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
 
 MAX_EXAMPLES = 20
+_DETAIL = 0.75  # a second opinion need not be as sharp as a parse
 _LEAST_SIDE = 4  # pixels
 KIND_COLOURS = {
     kind: (
@@ -79,7 +80,7 @@ def repeat(
     with about(inputs[0]):
         boxes = [_checked(shape, raster.shape) for shape, _ in marks]
     earlier = [] if merge is None else _earlier(Path(merge), grid)
-    witness = Witness(score(inputs[0], raster, pixels).scores if network else None, raster.shape)
+    witness = Witness(score(inputs[0], raster, pixels, _DETAIL).scores if network else None, raster.shape)
 
     names = [classes] if isinstance(classes, str) else list(classes)
     kinds = []
