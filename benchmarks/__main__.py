@@ -1,7 +1,7 @@
 import argparse
 from importlib import import_module
 
-NAMES = ("accuracy", "scale", "trees", "occlusion", "inpainting", "repetitions", "speed")
+NAMES = ("accuracy", "scale", "trees", "occlusion", "inpainting", "repetitions", "speed", "toolbox")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Needs FACADE_GIS_DATA.")
 parser.add_argument(

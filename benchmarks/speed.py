@@ -14,7 +14,7 @@ from PIL import Image
 import facade_gis
 from benchmarks.data import pictures, table
 
-COMMANDS = ("parse", "classify", "symmetry", "lattice", "inpaint")
+COMMANDS = ("parse", "classify", "symmetry", "lattice", "inpaint", "repeat")
 
 
 def seconds(job: Callable[[], object], repeats: int) -> float:
@@ -33,9 +33,13 @@ def command_line(*arguments: object) -> None:
     )
 
 
-def run(split: str) -> None:
+def usual_picture(split: str) -> Path:
     by_size = sorted(pictures("artdeco", split), key=lambda path: Image.open(path).width)
-    usual = by_size[len(by_size) // 2]
+    return by_size[len(by_size) // 2]
+
+
+def run(split: str) -> None:
+    usual = usual_picture(split)
     with tempfile.TemporaryDirectory() as out, Image.open(usual) as image:
         larger = [Path(out, f"{factor}.jpg") for factor in (10, 100)]
         for path in larger:

@@ -28,7 +28,12 @@ _VEGETATION_ODDS = 4
 
 
 def classify(
-    image: Bytes, *, valid: Mask | None = None, aspect: float = 1, storey: float | None = None, detail: float = 1
+    image: Bytes,
+    *,
+    valid: Mask | None = None,
+    aspect: float = 1,
+    storey: float | None = None,
+    detail: float = 1,
 ) -> Scores:
     """Score an upright, rectified (rows, columns, 3) RGB picture.
 

@@ -80,7 +80,9 @@ def repeat(
     with about(inputs[0]):
         boxes = [_checked(shape, raster.shape) for shape, _ in marks]
     earlier = [] if merge is None else _earlier(Path(merge), grid)
-    witness = Witness(score(inputs[0], raster, pixels, _DETAIL).scores if network else None, raster.shape)
+    witness = Witness(
+        score(inputs[0], raster, pixels, _DETAIL).scores if network else None, raster.shape
+    )
 
     names = [classes] if isinstance(classes, str) else list(classes)
     kinds = []

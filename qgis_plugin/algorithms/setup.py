@@ -29,7 +29,13 @@ class SetUp(Algorithm):
 
     def initAlgorithm(self, configuration: Parameters | None = None) -> None:
         self.add_advanced(
-            QgsProcessingParameterFile("PYTHON", tr("Use this Python instead"), optional=True)
+            # The default filter, *.*, would refuse a file named python.
+            QgsProcessingParameterFile(
+                "PYTHON",
+                tr("Use this Python instead"),
+                optional=True,
+                fileFilter=tr("All files") + " (*)",
+            )
         )
         self.addOutput(QgsProcessingOutputString("OUTPUT", tr("The Python in use")))
 

@@ -156,7 +156,7 @@ def set_up_after_an_interruption(folder):
 def an_existing_python(folder):
     assert "cannot be started" in failure("setup", PYTHON=os.devnull)
     assert "lacks a package" in failure("setup", PYTHON=sys.executable)
-    core.QgsSettings().setValue(environment.SETTING, os.environ["EXISTING_PYTHON"])
+    assert run("setup", PYTHON=os.environ["EXISTING_PYTHON"])["OUTPUT"] == environment.python()
     assert run("demo", OUTPUT=TEMPORARY)["DOORS"] == 1
     assert not environment.home().exists()
     os.environ["FACADE_GIS_PYTHON"] = str(folder / "nothing")
@@ -374,7 +374,7 @@ def manual_examples(folder):
 
 
 def timing(folder):
-    """For benchmarks/speed.py: the seconds of a repeated run on the folder's picture."""
+    """For benchmarks/toolbox.py: the seconds of a repeated run on the folder's picture."""
     outputs = {"INPUT": str(next(folder.glob("*.jpg"))), "OUTPUT": TEMPORARY, "LABELS": TEMPORARY}
     times = []
     for _ in range(8):
@@ -383,7 +383,12 @@ def timing(folder):
         times.append(time.perf_counter() - start)
     large = str(folder / "large.tif")
     gdal.Translate(large, outputs["INPUT"], widthPct=1000, heightPct=1000)
-    print("seconds", sorted(times)[4], cancelled("inpaint", 50, INPUT=large, OUTPUT=TEMPORARY)[1])
+    print(
+        "measured",
+        core.Qgis.version(),
+        sorted(times)[4],
+        cancelled("inpaint", 50, INPUT=large, OUTPUT=TEMPORARY)[1],
+    )
 
 
 try:
