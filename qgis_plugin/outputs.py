@@ -131,6 +131,9 @@ def deliver_features(
         layer.wkbType(),
         layer.crs() if crs is None else crs,
     )
+    # QGIS 3.22 gives a temporary layer with no CRS that of WGS 84, which would move it.
+    if crs is not None and (temporary := context.temporaryLayerStore().mapLayer(destination)):
+        temporary.setCrs(crs)
     for feature in layer.getFeatures():
         copy = QgsFeature(fields)
         copy.setGeometry(feature.geometry())
@@ -143,7 +146,12 @@ def deliver_features(
 
 
 def present(
-    output: Output, destination: str, title: str, reply: styles.Reply, context: QgsProcessingContext
+    output: Output,
+    destination: str,
+    title: str,
+    reply: styles.Reply,
+    crs: QgsCoordinateReferenceSystem | None,
+    context: QgsProcessingContext,
 ) -> None:
     """Name and style a layer that is going to be loaded."""
     if not context.willLoadLayerOnCompletion(destination):
@@ -155,4 +163,4 @@ def present(
         2 if output.layer else int(output.style is not None)
     )  # QGIS 3.32 and later
     if output.style:
-        details.setPostProcessor(styles.Styler(output.style, reply))
+        details.setPostProcessor(styles.Styler(output.style, reply, crs))

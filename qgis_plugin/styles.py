@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
+    QgsCoordinateReferenceSystem,
     QgsExpression,
     QgsFillSymbol,
     QgsLineSymbol,
@@ -34,12 +35,16 @@ class Styler(QgsProcessingLayerPostProcessorInterface):
     # QGIS owns the C++ half only, and calls nothing if the Python half has been collected.
     _waiting: ClassVar[list[Styler]] = []
 
-    def __init__(self, style: Style, reply: Reply) -> None:
+    def __init__(
+        self, style: Style, reply: Reply, crs: QgsCoordinateReferenceSystem | None
+    ) -> None:
         super().__init__()
-        self.style, self.reply = style, reply
+        self.style, self.reply, self.crs = style, reply, crs
         self._waiting.append(self)
 
     def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
+        if self.crs is not None:  # some formats cannot say that they have none
+            layer.setCrs(self.crs)
         self.style(layer, self.reply)
         layer.triggerRepaint()
         self.reply = {}

@@ -31,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreference
     ],
 )
 def test_colour_modes(scene, mode, suffix, tmp_path):
-    path = tmp_path / f"Łódź 街 #1.{suffix}"
+    path = tmp_path / f"Łódź 街! #1.{suffix}"
     Image.fromarray(scene.image).convert(mode, palette=Image.Palette.ADAPTIVE).save(path)
     assert_same_boxes(found_boxes(facade_gis.parse(path, tmp_path / "é")), true_boxes(scene))
 
@@ -81,7 +81,28 @@ def test_results_of_a_turned_photo_lie_on_it(scene, tmp_path):
             == Label.DOOR
         )
     assert (door.properties["floor"], door.properties["column"]) == (0, 1)
+    assert facade_gis.vectorize(result.folder / "labels.tif").report["floors"] == 4
     assert facade_gis.parse(path, labels=result.folder / "labels.tif").report["floors"] == 4
+
+
+@pytest.mark.parametrize("form", ["palette", "strokes"])
+def test_masks_as_paint_programs_save_them(scene, picture, form, tmp_path):
+    mask = np.zeros(scene.labels.shape, np.uint8)
+    mask[200:230, 60:90] = 255
+    if form == "palette":
+        Image.fromarray(mask).convert("RGB").quantize(2).save(tmp_path / "m.png")
+    else:
+        saved(np.dstack([0 * mask] * 3 + [mask]), tmp_path / "m.png")
+    filled = facade_gis.inpaint(picture, mask=tmp_path / "m.png").rasters["filled"].bands[0]
+    assert ((filled > 0) == (mask > 0)).all()
+
+
+def test_a_mask_that_could_lie_either_way_up_is_refused(scene, tmp_path):
+    exif = Image.Exif()
+    exif[274] = 3
+    path = saved(scene.image[::-1, ::-1], tmp_path / "a.jpg", exif=exif)
+    with pytest.raises(facade_gis.InputError, match="either way up"):
+        facade_gis.inpaint(path, mask=saved(scene.labels, tmp_path / "m.png"))
 
 
 def test_a_world_file_gives_a_position_but_no_metres(picture, tmp_path):

@@ -93,7 +93,7 @@ def test_the_demo_marks_what_it_infers(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-@pytest.mark.parametrize("form", ["own", "chances", "logits", "labels"])
+@pytest.mark.parametrize("form", ["own", "chances", "logits", "raised", "labels"])
 def test_another_models_output(scene, picture, form, tmp_path):
     path = tmp_path / "other.tif"
     chances = np.stack([(scene.labels == code) * 0.5 + 0.5 / 9 for code in (*range(1, 9), 11)])[
@@ -107,7 +107,7 @@ def test_another_models_output(scene, picture, form, tmp_path):
         with rasterio.open(
             path, "w", width=chances.shape[2], height=chances.shape[1], count=9, dtype="float32"
         ) as file:
-            file.write(chances if form == "chances" else np.log(chances))
+            file.write(chances if form == "chances" else np.log(chances) + 10 * (form == "raised"))
     result = facade_gis.parse(picture, **{"labels" if form == "labels" else "scores": path})
     assert_same_boxes(found_boxes(result), true_boxes(scene))
 

@@ -33,7 +33,7 @@ def test_window_recall_on_validation_pictures(data, name, least):
 
 
 def test_amsterdam_walls(data, tmp_path):
-    folder = data / "city" / "amsterdam_facades"
+    folder, floors = data / "city" / "amsterdam_facades", []
     for wall in json.loads((folder / "walls.geojson").read_text())["features"]:
         row, ends = wall["properties"], wall["geometry"]["coordinates"]
         heights = {"base_height": row["base_z"], "top_height": row["base_z"] + row["height"]}
@@ -46,7 +46,8 @@ def test_amsterdam_walls(data, tmp_path):
             for f in result.layers["openings"].features
             if f.properties["floor"] in (1, 2, 3)
         ]
-        assert len(upstairs) == 9
+        assert sorted(window["column"] for window in upstairs) == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+        floors.append(result.report["floors"])
         assert all(
             0.9 < window["width_m"] < 1.4 and 1.6 < window["height_m"] < 2.8 for window in upstairs
         )
@@ -55,6 +56,7 @@ def test_amsterdam_walls(data, tmp_path):
             shapely.get_coordinates([f.geometry for f in result.layers["openings_3d"].features])
         )
         assert shapely.distance(corners, shapely.LineString(ends)).max() < 1e-3
+    assert floors.count(4) >= 4  # a dormer counts as a floor where its roof is taken for wall
 
 
 @pytest.mark.parametrize("name", targets.RULES)

@@ -142,7 +142,7 @@ def test_a_hidden_place_is_kept_and_marked(scene, tmp_path):
 def test_merging_adds_no_duplicates(scene, picture, tmp_path):
     parsed = facade_gis.parse(picture, tmp_path / "parsed")
     result = facade_gis.repeat(
-        picture, box=true_boxes(scene)[0], merge=parsed.folder / "openings.gpkg"
+        picture, box=true_boxes(scene)[0], out=tmp_path, merge=parsed.folder / "openings.gpkg"
     )
     assert result.layers["openings"].fields == parsed.layers["openings"].fields
     assert (result.report["windows"], result.report["doors"], result.report["floors"]) == (19, 1, 4)

@@ -26,6 +26,7 @@ from facade_gis.geo.wall import Wall
 
 MAX_PIXELS = 400_000_000
 MAX_BANDS = 16
+_ORIENTATION = "FACADE_ORIENTATION"
 _WITH_EXIF: dict[str, Any] = {
     "JPEG": JpegImagePlugin.JpegImageFile,
     "PNG": PngImagePlugin.PngImageFile,
@@ -62,7 +63,9 @@ class Raster:
         bands = self.in_colour().bands
         bands = bands[:3] if len(bands) >= 3 else bands[[0, 0, 0]]
         if bands.dtype != np.uint8:
-            top = float(bands.max(initial=0, where=True if self.valid is None else self.valid))
+            values = bands.ravel() if self.valid is None else bands[:, self.valid].ravel()
+            # A few hot pixels must not darken all others.
+            top = np.percentile(values[:: 1 + values.size // 10**6], 99.9) if values.size else 0
             # White is 1 for fractions, and else the end of as many bits as are used, at least 8.
             white = (
                 1
@@ -108,6 +111,8 @@ def read_raster(path: Path) -> Raster:
         with _gdal():
             try:
                 source = rasterio.open(path.absolute())
+            except UnicodeError as error:
+                raise InputError("its name is not valid UTF-8; rename it") from error
             except RasterioError as error:
                 raise InputError("it is not a picture in a known format, or is damaged") from error
             with source:
@@ -177,6 +182,10 @@ def _grid(source: rasterio.DatasetReader) -> Grid:
 
 def _orientation(source: rasterio.DatasetReader) -> int:
     """Read the EXIF orientation, which GDAL reports for JPEG alone."""
+    if (passed_on := source.tags().get(_ORIENTATION)) in map(str, range(1, 9)):
+        return int(passed_on)
+    if source.count > 4:  # no photo, and Pillow would log as much
+        return 1
     with suppress(KeyError, SyntaxError, OSError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with _WITH_EXIF[source.driver](source.name) as image:
@@ -223,6 +232,8 @@ def write_raster(path: Path, raster: Raster) -> None:
             else:
                 target.colorinterp = kinds
             target.update_tags(**(grid.wall.tags() if grid.wall else {}))
+            if grid.orientation != 1:
+                target.update_tags(**{_ORIENTATION: grid.orientation})
             for index, name in enumerate(raster.names, 1):
                 target.set_band_description(index, name or "")
             for index, band in enumerate(bands, 1):

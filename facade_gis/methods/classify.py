@@ -115,7 +115,7 @@ def _score(image: Bytes, aspect: float, zoom: float) -> Scores:
 
 def _unpadded(image: Bytes) -> Mask | None:
     """Leave out the flat black that rectifying software puts in a picture's corners."""
-    black = cv2.inRange(image, np.zeros(3), np.full(3, 2.0))
+    black = cv2.inRange(image, np.zeros(3), np.full(3, 8.0))
     corners = np.ix_([0, -1], [0, -1])
     if not black[corners].any():
         return None

@@ -64,7 +64,7 @@ def survey(layout: Layout) -> Survey:
         wall[box.cells] = not dormer
 
     boxes = stacked(holes)
-    floors, columns = _floors(boxes, wall, layout.storey), _columns(boxes)
+    floors, columns = _grounded(_floors(boxes, wall, layout.storey), seen), _columns(boxes, in_roof)
     openings = [
         Opening(
             e.label,
@@ -110,9 +110,18 @@ def _behind_railings(seen: list[Element], balconies: Array, storey: float) -> li
 
 
 def _is_dormer(box: Box, roof: Array, wall: Array, storey: float) -> bool:
-    """A dormer may have cheeks of wall, so look at what lies some way to either side."""
+    """A dormer has roof to its sides, or at least far less wall than the storey below."""
     beside = Box(box.x0 - storey, box.y0, box.x1 + storey, box.y1)
-    return beside.mean(roof) > beside.mean(wall)
+    roofing = beside.mean(roof)
+    least = 0.8 if roofing > 0.02 else 0.55  # with no roof in sight, it may be in a gable
+    return beside.mean(wall) < max(roofing, least * beside.moved(0, storey).mean(wall))
+
+
+def _grounded(floors: list[int], seen: list[Element]) -> list[int]:
+    """Doors and shops show best where the ground is. A cellar window joins their floor."""
+    entrances = [0 if e.label in (Label.WINDOW, Label.VOID) else e.box.area for e in seen]
+    ground = int(np.bincount(floors, entrances).argmax()) if floors else 0
+    return [max(0, floor - ground) for floor in floors]
 
 
 def _floors(boxes: Array, wall: Array, storey: float) -> list[int]:
@@ -141,12 +150,14 @@ def _floors(boxes: Array, wall: Array, storey: float) -> list[int]:
     return numbers[abs(heads[:, None] - upwards).argmin(1)].tolist()
 
 
-def _columns(boxes: Array) -> list[int]:
-    """Number the vertical axes. The fullest go first, and a wide opening joins the nearest."""
+def _columns(boxes: Array, in_roof: list[bool]) -> list[int]:
+    """Number the vertical axes. The fullest go first, and a wide opening or a dormer joins one."""
     centres, widths = (boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 2] - boxes[:, 0]
     company = (abs(centres[:, None] - centres) < widths[:, None].clip(max=widths) / 3).sum(1)
     axes: list[int] = []
-    for index in np.lexsort((widths, -company)).tolist():
+    for index in np.lexsort((widths, -company, np.array(in_roof))).tolist():
+        if in_roof[index] and axes:
+            break
         if (
             abs(centres[axes] - centres[index]) > np.maximum(widths[axes], widths[index]) / 2
         ).all():

@@ -79,8 +79,14 @@ def score(path: Path, raster: Raster, image: Bytes, detail: float = 1) -> Scored
 def read_companion(path: Path, picture: Raster) -> Raster:
     """Read a raster that covers the same ground as a picture, at any resolution."""
     other = read_raster(path)
-    if other.grid.orientation == 1 and _same_proportions(other.shape, picture.grid.shape):
-        # It lies on the picture as that is stored, like this library's own results.
+    turned = picture.grid.orientation != 1 and other.grid.orientation == 1
+    if turned and _same_proportions(other.shape, picture.grid.shape):
+        if _same_proportions(other.shape, picture.shape):
+            raise InputError(
+                f"{path}: the picture has an EXIF rotation, and this could lie on it either "
+                "way up; save the picture upright first"
+            )
+        # It lies on the picture as that is stored, which is how QGIS shows it.
         grid = replace(other.grid, orientation=picture.grid.orientation)
         valid = None if other.valid is None else np.ascontiguousarray(grid.upright(other.valid))
         return replace(other, bands=grid.upright(other.bands), grid=grid, valid=valid)
@@ -96,8 +102,11 @@ def read_mask(path: Path, picture: Raster) -> Mask:
     """Return the picture's pixels that polygons cover, or on which another raster is not zero."""
     if is_vector(path):
         return read_covered(path, picture.grid)
-    other = read_companion(path, picture)
-    marked = (other.bands != 0).any(0) & (True if other.valid is None else other.valid)
+    other = read_companion(path, picture).in_colour()
+    marked = (other.bands != 0).any(0)
+    if other.valid is not None:  # black strokes on a clear layer are a mask too
+        marked &= other.valid
+        marked = marked if marked.any() or other.nodata is not None else other.valid
     return resized(marked * np.uint8(255), picture.shape) > 127
 
 
@@ -133,10 +142,12 @@ def _likelihoods(raster: Raster) -> Scores:
     if raster.valid is not None:
         values *= raster.valid
     classes = [index for index, name in enumerate(names) if name in BANDS[: len(SCORED)]]
-    if values.min() < 0:
+    whole = values[classes].sum(0).max()
+    chances = any(abs(whole / full - 1) < 0.05 for full in (1, 100, 255)) or values.max() <= 1
+    if values.min() < 0 or (raster.bands.dtype.kind == "f" and not chances):
         odds = np.exp(values[classes] - values[classes].max(0))
         values = 0.5 + 0.5 * np.tanh(values / 2)
         values[classes] = odds / odds.sum(0)
     else:
-        values /= max(1e-6, values[classes].sum(0).max())
+        values /= max(1e-6, whole)
     return from_likelihoods(dict(zip(names, values, strict=True))).within(raster.valid)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import shapely
 
 from facade_gis.arrays import Array, Bytes
-from facade_gis.classes import COLOURS, WALL, Label, label_named
+from facade_gis.classes import COLOURS, Label, label_named
 from facade_gis.errors import InputError
 from facade_gis.geo.grid import Grid
 from facade_gis.geo.rasters import coded, read_raster
@@ -79,7 +80,7 @@ def repeat(
     marks = _marks(box, click, examples, grid)
     with about(inputs[0]):
         boxes = [_checked(shape, raster.shape) for shape, _ in marks]
-    earlier = [] if merge is None else _earlier(Path(merge), grid)
+    earlier, known = ([], {}) if merge is None else _earlier(Path(merge), grid)
     witness = Witness(
         score(inputs[0], raster, pixels, _DETAIL).scores if network else None, raster.shape
     )
@@ -107,15 +108,10 @@ def repeat(
     kinds = distinct(kinds)
 
     # A window that goes on behind its railing is truer than the part of it that repeats.
-    railed, plain = (
-        [element for element, behind in earlier if behind == wanted] for wanted in (True, False)
-    )
-    merged = [
-        element
-        for kind in distinct([railed, [e for kind in kinds for e in kind], plain], in_order=True)
-        for element in kind
-    ]
-    surveyed = _surveyed(merged, {element.box for element in railed}, raster.shape)
+    railed = [element for element in earlier if known[element.box]["behind_balcony"]]
+    plain = [element for element in earlier if not known[element.box]["behind_balcony"]]
+    merged = distinct([railed, list(chain(*kinds)), plain], in_order=True)
+    surveyed = _surveyed(list(chain(*merged)), known, witness)
     layers, report = describe(surveyed, raster.shape, grid, folder_for(inputs[0], out).name)
     del layers["balconies"]
     report["kinds"] = [
@@ -170,6 +166,8 @@ def _checked(shape: shapely.Geometry, size: tuple[int, int]) -> Box:
         raise InputError(
             f"the example has no area; it must be at least {_LEAST_SIDE} pixels each way"
         )
+    if shapely.get_dimensions(shape) == 2 and shape.area < 0.15 * bounds.area:
+        raise InputError("the example is a sliver; draw it around the whole element")
     return bounds
 
 
@@ -191,28 +189,33 @@ def _outline(shape: shapely.Geometry, bounds: Box) -> Array | None:
     return (np.array(ring.coords[:-1]) - bounds[:2]) / (bounds.width, bounds.height)
 
 
-def _earlier(path: Path, grid: Grid) -> list[tuple[Element, bool]]:
-    """Read openings back as elements, each with whether it goes on behind a balcony."""
-    elements = []
+def _earlier(path: Path, grid: Grid) -> tuple[list[Element], dict[Box, dict[str, Any]]]:
+    """Read openings back as elements, and for each box what only `parse` could tell."""
+    elements, known = [], {}
     for shape, values in read_features(path, grid):
         bounds, name = Box(*shape.bounds), _class_of(values) or "window"
         if not shape.area or bounds.clipped(grid.upright_shape).area <= 0:
             raise InputError(f"{path}: not all of it is polygons that lie on this picture")
-        outline = _outline(shape, bounds)
+        outline, stated = _outline(shape, bounds), values.get("confidence")
         corners = None if outline is None else tuple(map(tuple, outline.tolist()))
-        confidence = float(np.nan_to_num(values.get("confidence") or 1, nan=1))
-        element = Element(
-            label_named(name), bounds, confidence, values.get("inferred") == 1, name, corners
+        confidence = float(stated) if isinstance(stated, np.number) and np.isfinite(stated) else 1
+        flags = {
+            key: bool(values.get(key) == 1) for key in ("inferred", "behind_balcony", "in_roof")
+        }
+        elements.append(
+            Element(label_named(name), bounds, confidence, flags["inferred"], name, corners)
         )
-        elements.append((element, values.get("behind_balcony") == 1))
-    return elements
+        known[bounds] = flags
+    return elements, known
 
 
-def _surveyed(elements: list[Element], railed: set[Box], shape: tuple[int, int]) -> Survey:
-    """Number floors and columns. The wall's outline is not known, and so neither is its area."""
+def _surveyed(
+    elements: list[Element], known: dict[Box, dict[str, Any]], witness: Witness
+) -> Survey:
+    """Number floors and columns. Only some openings were looked for, so there is no ratio."""
     storey = storey_height([element.box for element in elements]) if elements else 1
-    found = survey(Layout(np.full(shape, WALL, np.uint8), (), tuple(elements), storey))
-    return Survey(tuple(replace(o, behind_balcony=o.box in railed) for o in found.openings), (), 0)
+    found = survey(Layout(witness.regions(), (), tuple(elements), storey))
+    return Survey(tuple(replace(o, **known.get(o.box, {})) for o in found.openings), (), 0)
 
 
 def _painted(kinds: list[list[Element]], shape: tuple[int, int]) -> Bytes:

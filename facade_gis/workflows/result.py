@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -49,6 +50,8 @@ class Result:
             raise InputError(
                 f"the vector format must be one of {', '.join(FORMATS)}, not {vector_format!r}"
             )
+        if vector_format == "geojson" and self.crs and not self.crs.to_epsg():
+            raise InputError("GeoJSON cannot hold a CRS that has no EPSG code; use a GeoPackage")
         folder = Path(folder).absolute()
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -68,7 +71,13 @@ class Result:
         for name, raster in self.rasters.items():
             write_raster(staging / f"{name}.tif", raster)
         if self.layers:
-            write_layers(staging / next(iter(self.layers)), self.layers, self.crs, vector_format)
+            # pyogrio takes a "!" in the user's folders for the start of an archive's content.
+            with tempfile.TemporaryDirectory() as plain:
+                write_layers(
+                    Path(plain, next(iter(self.layers))), self.layers, self.crs, vector_format
+                )
+                for path in Path(plain).iterdir():
+                    shutil.copyfile(path, staging / path.name)
         (staging / "preview.png").write_bytes(
             cv2.imencode(".png", self.preview[..., ::-1])[1].tobytes()
         )

@@ -248,7 +248,9 @@ def results_lie_on_plain_pictures(folder):
         found = run("parse", INPUT=layer, OUTPUT=TEMPORARY, LABELS=TEMPORARY, OPENINGS_3D=TEMPORARY)
         labels = core.QgsRasterLayer(found["LABELS"])
         assert "OPENINGS_3D" not in found
-        assert labels.extent() == layer.extent() and labels.crs() == found["OUTPUT"].crs() == crs
+        assert labels.extent() == layer.extent()
+        assert labels.crs() == crs
+        assert found["OUTPUT"].crs() == crs
         door = next(found["OUTPUT"].getFeatures("class = 'door'")).geometry().centroid().asPoint()
         assert labels.dataProvider().sample(door, 1) == (3, True)
 
@@ -285,7 +287,10 @@ def repeat_from_the_canvas(folder):
     picture = demo_picture(folder)
     parsed = run("parse", INPUT=picture, OUTPUT=TEMPORARY)["OUTPUT"]
     window = next(parsed.getFeatures('floor = 4 and "column" = 3')).geometry()
-    for example in ({"POINT": window.centroid().asPoint()}, {"BOX": window.boundingBox()}):
+    for example in (
+        {"POINT": "{},{} [EPSG:32631]".format(*window.centroid().asPoint())},
+        {"BOX": window.boundingBox()},
+    ):
         found = run("repeat", INPUT=picture, OUTPUT=TEMPORARY, **example)["OUTPUT"]
         assert found.featureCount() >= 20
         assert all(

@@ -76,8 +76,8 @@ def parse_scores(scores: Scores, grey: Bytes) -> Layout:
 
 def _cut_off(box: Box, scores: Scores) -> bool:
     """Tell a strip of the neighbour or of an alley, at the picture's side, from a window."""
-    at_side = box.x0 < 1 or box.x1 > scores.shape[1] - 1
-    return at_side and box.height > 1.1 * scores.storey
+    to_side = min(box.x0, scores.shape[1] - box.x1)
+    return to_side < scores.storey / 2 and box.height > 1.1 * scores.storey + 3 * to_side
 
 
 def _one_kind_each(

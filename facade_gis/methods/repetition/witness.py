@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from facade_gis.arrays import Floats
-from facade_gis.classes import BALCONY, DOOR, WINDOW
+from facade_gis.arrays import Bytes, Floats
+from facade_gis.classes import BALCONY, DOOR, WALL, WINDOW
 from facade_gis.methods.boxes import Box, component_boxes
+from facade_gis.methods.parsing.regions import find_regions
 from facade_gis.methods.scores import Scores
 
 _SAMPLES = 100
@@ -38,6 +39,14 @@ class Witness:
             for box in found
             if min(box.width, box.height) > 0.1 * self.scores.storey
         ]
+
+    def regions(self) -> Bytes:
+        """Return where wall, roof and sky are; with no scores, all is wall."""
+        if self.scores is None:
+            return np.full(self.shape, WALL, np.uint8)
+        return cv2.resize(
+            find_regions(self.scores), self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+        )
 
     def hides(self, box: Box) -> bool:
         return self.scores is not None and self._cells(box).mean(self.scores.hidden) > 0.5
