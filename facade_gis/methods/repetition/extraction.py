@@ -1,7 +1,7 @@
 """From one example to all its repetitions, each checked against what the picture shows there."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import cv2
@@ -60,17 +60,16 @@ def find_repetitions(image: Bytes, example: Example, witness: Witness) -> list[E
 
     # A hidden place is only as sure as the grid was right in the places that can be seen.
     trust = sum(seen) / (hidden.count(False) + 1)
-    return [
-        _element(
-            example.name,
-            outline,
-            box,
-            min(1, 0.45 + 0.6 * score if is_seen else trust),
-            not is_seen,
-        )
-        for (score, box), is_seen, is_hidden in zip(places, seen, hidden, strict=True)
-        if is_seen or is_hidden
-    ]
+    elements = []
+    for (score, box), is_seen, is_hidden in zip(places, seen, hidden, strict=True):
+        if is_seen:
+            element = _element(example.name, outline, box, min(1, 0.45 + 0.6 * score), False)
+            if known is not None and len(outline) == 4:
+                element = replace(element, box=witness.fitted(known, element.box))
+            elements.append(element)
+        elif is_hidden:
+            elements.append(_element(example.name, outline, box, min(1, trust), True))
+    return elements
 
 
 def distinct(kinds: list[list[Element]], *, in_order: bool = False) -> list[list[Element]]:

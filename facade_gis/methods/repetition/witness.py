@@ -12,6 +12,7 @@ from facade_gis.methods.parsing.regions import find_regions
 from facade_gis.methods.scores import Scores
 
 _SAMPLES = 100
+_REACH, _PULL = 0.2, 0.5
 _DOUBT = 0.02  # a margin narrower than this share of the box is left to the user's judgement
 
 
@@ -61,6 +62,21 @@ class Witness:
             edges.append(margins * (margins / _DOUBT - 1).clip(0, 1))
         (left, right), (top, bottom) = edges
         return Box(left, top, 1 - right, 1 - bottom)
+
+    def fitted(self, known: Floats, box: Box) -> Box:
+        """Move each side towards where this one element ends: upper floors are often lower."""
+        reach = np.array([box.width, box.height] * 2) * (-_REACH, -_REACH, _REACH, _REACH)
+        around = Box(*(box + reach).tolist())
+        likely, middle = self._sampled(known, around), slice(_SAMPLES // 3, -_SAMPLES // 3)
+        sides = np.array(box, float)
+        for axis, profile in enumerate((likely[middle].mean(0), likely[:, middle].mean(1))):
+            gaps = np.flatnonzero(profile < 0.5)
+            before, after = gaps[gaps < _SAMPLES // 2], gaps[gaps >= _SAMPLES // 2]
+            if len(before) and len(after) and after[0] - before[-1] > 0.4 * _SAMPLES:
+                ends = np.array([before[-1] + 1, after[0]]) / _SAMPLES
+                ends = around[axis] + ends * (around[axis + 2] - around[axis])
+                sides[axis::2] += _PULL * (ends - sides[axis::2])
+        return Box(*sides.round(1).tolist())
 
     def _cells(self, box: Box) -> Box:
         assert self.scores is not None
