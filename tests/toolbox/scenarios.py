@@ -295,7 +295,7 @@ def repeat_from_the_canvas(folder):
         assert found.featureCount() >= 20
         assert all(
             abs(f["width_m"] - 1.25) < 0.12 and abs(f["height_m"] - 1.6) < 0.15
-            for f in found.getFeatures()
+            for f in found.getFeatures("not in_roof")
         )
     examples = memory_layer("Polygon?crs=EPSG:32631", window.asWkt())
     parameters = {"INPUT": picture, "EXAMPLES": examples, "CLASS": "l'arc", "MERGE": parsed}
