@@ -13,7 +13,7 @@ from typing import Any
 
 import facade_gis
 from facade_gis.classes import COLOURS
-from facade_gis.geo.rasters import convert_raster
+from facade_gis.geo.raster_writing import convert_raster
 from facade_gis.workflows.inpaint import COLOURS as FILL_COLOURS
 from facade_gis.workflows.preview import INFERRED
 from facade_gis.workflows.result import Progress

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 import facade_gis
 from facade_gis.classes import Label
 from facade_gis.cli import main
-from facade_gis.geo.rasters import read_raster
+from facade_gis.geo.raster_reading import read_raster
 from tests.conftest import assert_same_boxes, found_boxes, saved, true_boxes
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")

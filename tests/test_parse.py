@@ -41,6 +41,12 @@ def test_size_does_not_matter(scene, zoom, tmp_path):
     )
 
 
+def test_a_green_wall_is_not_a_tree(tmp_path):
+    scene = draw_facade(Design(colour=(80, 130, 65), material="boards"), seed=4)
+    result = facade_gis.parse(saved(scene.image, tmp_path / "a.png"))
+    assert (result.rasters["occlusion"].bands > 0).mean() < 0.01
+
+
 def test_a_long_street_loses_no_window_at_tile_seams(tmp_path):
     scene = draw_facade(Design(bays=("window",) * 40, floors=5), pixels_per_metre=14)
     assert_same_boxes(

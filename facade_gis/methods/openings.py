@@ -48,7 +48,7 @@ class Survey:
         """Return the area of windows and shop fronts over the wall's, or None with no wall."""
         glazed = (o for o in self.openings if o.label != Label.DOOR and not o.in_roof)
         area = sum(opening.box.area for opening in glazed if inferred or not opening.inferred)
-        return min(1, area / self.wall_area) if self.wall_area else None
+        return min(1.0, float(area) / self.wall_area) if self.wall_area else None
 
 
 def survey(layout: Layout) -> Survey:

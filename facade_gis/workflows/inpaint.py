@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facade_gis.geo.rasters import coded, read_raster
+from facade_gis.geo.raster_reading import read_raster
+from facade_gis.geo.rasters import coded
 from facade_gis.methods.inpainting import How, detected_holes, fill_holes, overgrown
 from facade_gis.methods.regularity import find_regularity, regularised
 from facade_gis.workflows import preview

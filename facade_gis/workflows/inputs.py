@@ -11,7 +11,8 @@ import numpy as np
 from facade_gis.arrays import Array, Bytes, Mask
 from facade_gis.classes import SCORED, Label
 from facade_gis.errors import InputError
-from facade_gis.geo.rasters import Raster, read_raster
+from facade_gis.geo.raster_reading import read_raster
+from facade_gis.geo.rasters import Raster
 from facade_gis.geo.vectors import is_vector, read_covered
 from facade_gis.methods.classify import classify
 from facade_gis.methods.scores import BANDS, Scores, from_labels, from_likelihoods, resized

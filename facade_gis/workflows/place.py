@@ -11,7 +11,7 @@ from rasterio.crs import CRS
 
 from facade_gis.errors import InputError
 from facade_gis.geo.grid import Grid
-from facade_gis.geo.rasters import read_raster
+from facade_gis.geo.raster_reading import read_raster
 from facade_gis.geo.wall import Wall, measure
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import wall_report

@@ -2,51 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
 
-from facade_gis.arrays import Array, Bytes
-from facade_gis.classes import COLOURS, Label, label_named
-from facade_gis.errors import InputError
-from facade_gis.geo.grid import Grid
-from facade_gis.geo.rasters import coded, read_raster
-from facade_gis.geo.vectors import read_features
+from facade_gis.arrays import Bytes
+from facade_gis.classes import COLOURS, Label
+from facade_gis.geo.raster_reading import read_raster
+from facade_gis.geo.rasters import coded
 from facade_gis.methods.boxes import Box, Element, outline_of, storey_height
 from facade_gis.methods.openings import Survey, survey
 from facade_gis.methods.parsing import Layout
 from facade_gis.methods.repetition import (
-    Example,
     Witness,
     distinct,
-    example_at,
     find_repetitions,
     main_examples,
 )
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import describe
 from facade_gis.workflows.inputs import about, score
+from facade_gis.workflows.marks import (
+    MAX_EXAMPLES,
+    Numbers,
+    example_from,
+    read_marks,
+    read_openings,
+)
 from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
 
-MAX_EXAMPLES = 20
 _DETAIL = 0.75  # a second opinion need not be as sharp as a parse
-_LEAST_SIDE = 4  # pixels
-KIND_COLOURS = {
-    kind: (
-        COLOURS[Label.WINDOW],
-        COLOURS[Label.DOOR],
-        COLOURS[Label.SHOP],
-        COLOURS[Label.BALCONY],
-        (230, 0, 150),
-    )[(kind - 1) % 5]
-    for kind in range(1, MAX_EXAMPLES + 1)
-}
-Numbers = Sequence[float] | Sequence[Sequence[float]]
-#: A shape in pixels of the upright picture, and its class if it came with one.
-Marked = tuple[shapely.Geometry, str | None]
+_PALETTE = [COLOURS[label] for label in (Label.WINDOW, Label.DOOR, Label.SHOP, Label.BALCONY)]
+_KIND_COLOURS = dict(zip(range(1, MAX_EXAMPLES + 1), cycle(_PALETTE)))
 
 
 def repeat(
@@ -77,27 +67,16 @@ def repeat(
     progress(0, "Reading the picture")
     raster = read_raster(inputs[0])
     grid, pixels = raster.grid, raster.rgb()
-    marks = _marks(box, click, examples, grid)
-    with about(inputs[0]):
-        boxes = [_checked(shape, raster.shape) for shape, _ in marks]
-    earlier, known = ([], {}) if merge is None else _earlier(Path(merge), grid)
+    marks = read_marks(box, click, examples, classes, grid)
+    earlier, known = ([], {}) if merge is None else read_openings(Path(merge), grid)
     witness = Witness(
         score(inputs[0], raster, pixels, _DETAIL).scores if network else None, raster.shape
     )
 
-    names = [classes] if isinstance(classes, str) else list(classes)
     kinds = []
     with about(inputs[0]):
-        chosen = [
-            _example(
-                shape,
-                bounds,
-                name or (names[min(index, len(names) - 1)] if names else "window"),
-                pixels,
-                witness,
-            )
-            for index, ((shape, name), bounds) in enumerate(zip(marks, boxes, strict=True))
-        ] or main_examples(pixels, witness)
+        given = [example_from(shape, name, pixels, witness) for shape, name in marks]
+        chosen = given or main_examples(pixels, witness)
         for index, example in enumerate(chosen):
             progress(0.4 + 0.5 * index / len(chosen), "Finding repetitions")
             found = find_repetitions(pixels, example, witness)
@@ -117,96 +96,11 @@ def repeat(
     report["kinds"] = [
         {"class": kind[0].name if kind else None, "count": len(kind)} for kind in kinds
     ]
-    rasters = {"repetitions": coded(_painted(kinds, raster.shape), grid, KIND_COLOURS)}
+    rasters = {"repetitions": coded(_painted(kinds, raster.shape), grid, _KIND_COLOURS)}
     picture = preview.with_openings(preview.small(pixels), surveyed, raster.shape)
     return delivered(
         Result(inputs, report, picture, rasters, layers, grid.crs), out, progress, vector_format
     )
-
-
-def _rows(values: Numbers, width: int, form: str) -> Array:
-    try:
-        rows = np.array(values, float, ndmin=2)
-    except ValueError as error:
-        raise InputError(form) from error
-    if rows.size and (rows.shape[1:] != (width,) or not np.isfinite(rows).all()):
-        raise InputError(form)
-    return rows.reshape(-1, width)
-
-
-def _marks(box: Numbers, click: Numbers, examples: PathLike | None, grid: Grid) -> list[Marked]:
-    marks: list[Marked] = [
-        (shapely.box(*row), None) for row in _rows(box, 4, "a box is four numbers: x0, y0, x1, y1")
-    ]
-    marks += [(shapely.Point(row), None) for row in _rows(click, 2, "a click is two numbers: x, y")]
-    if examples is not None:
-        drawn = read_features(Path(examples), grid)
-        if not drawn:
-            raise InputError(f"{examples}: it holds no example")
-        marks += [(shape, _class_of(values)) for shape, values in drawn]
-    if len(marks) > MAX_EXAMPLES:
-        raise InputError(
-            f"one example of each kind is enough; {len(marks)} are over the limit of {MAX_EXAMPLES}"
-        )
-    return marks
-
-
-def _class_of(values: dict[str, Any]) -> str | None:
-    return str(values.get("class") or "").strip() or None
-
-
-def _checked(shape: shapely.Geometry, size: tuple[int, int]) -> Box:
-    bounds = Box(*shape.bounds)
-    if not (0 <= bounds.centre[0] <= size[1] and 0 <= bounds.centre[1] <= size[0]):
-        raise InputError(
-            f"the example lies outside the picture, which is {size[1]} x {size[0]} pixels"
-        )
-    bounds = bounds.clipped(size)
-    if shapely.get_dimensions(shape) and min(bounds.width, bounds.height) < _LEAST_SIDE:
-        raise InputError(
-            f"the example has no area; it must be at least {_LEAST_SIDE} pixels each way"
-        )
-    if shapely.get_dimensions(shape) == 2 and shape.area < 0.15 * bounds.area:
-        raise InputError("the example is a sliver; draw it around the whole element")
-    return bounds
-
-
-def _example(
-    shape: shapely.Geometry, bounds: Box, name: str, image: Bytes, witness: Witness
-) -> Example:
-    # A box drawn north-up on a rotated picture fits nothing, but still points at the element.
-    askew = shape.area > 0.99 * shape.oriented_envelope.area and shape.area < 0.85 * bounds.area
-    if askew or not shapely.get_dimensions(shape):
-        return Example(example_at(image, *bounds.centre, witness), name)
-    return Example(bounds, name, _outline(shape, bounds))
-
-
-def _outline(shape: shapely.Geometry, bounds: Box) -> Array | None:
-    """Return a polygon in fractions of its box, or None if it is that box."""
-    if not 0 < shape.area < 0.98 * bounds.area:
-        return None
-    ring = max(shapely.get_parts(shape), key=lambda part: part.area).exterior
-    return (np.array(ring.coords[:-1]) - bounds[:2]) / (bounds.width, bounds.height)
-
-
-def _earlier(path: Path, grid: Grid) -> tuple[list[Element], dict[Box, dict[str, Any]]]:
-    """Read openings back as elements, and for each box what only `parse` could tell."""
-    elements, known = [], {}
-    for shape, values in read_features(path, grid):
-        bounds, name = Box(*shape.bounds), _class_of(values) or "window"
-        if not shape.area or bounds.clipped(grid.upright_shape).area <= 0:
-            raise InputError(f"{path}: not all of it is polygons that lie on this picture")
-        outline, stated = _outline(shape, bounds), values.get("confidence")
-        corners = None if outline is None else tuple(map(tuple, outline.tolist()))
-        confidence = float(stated) if isinstance(stated, np.number) and np.isfinite(stated) else 1
-        flags = {
-            key: bool(values.get(key) == 1) for key in ("inferred", "behind_balcony", "in_roof")
-        }
-        elements.append(
-            Element(label_named(name), bounds, confidence, flags["inferred"], name, corners)
-        )
-        known[bounds] = flags
-    return elements, known
 
 
 def _surveyed(

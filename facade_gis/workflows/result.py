@@ -16,7 +16,8 @@ from rasterio.crs import CRS
 
 from facade_gis.arrays import Bytes
 from facade_gis.errors import InputError, OutputError
-from facade_gis.geo.rasters import Raster, write_raster
+from facade_gis.geo.raster_writing import write_raster
+from facade_gis.geo.rasters import Raster
 from facade_gis.geo.vectors import FORMATS, Layer, write_layers
 
 PathLike = str | os.PathLike[str]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from facade_gis.classes import OCCLUSION_KINDS, Label
-from facade_gis.geo.rasters import read_raster
+from facade_gis.geo.raster_reading import read_raster
 from facade_gis.methods.boxes import Element
 from facade_gis.methods.openings import survey
 from facade_gis.methods.parsing import Layout, parse_scores

@@ -1,0 +1,117 @@
+"""What a user marked on a picture: examples to look for, and openings to keep."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from facade_gis.arrays import Array, Bytes
+from facade_gis.classes import label_named
+from facade_gis.errors import InputError
+from facade_gis.geo.grid import Grid
+from facade_gis.geo.vectors import read_features
+from facade_gis.methods.boxes import Box, Element
+from facade_gis.methods.repetition import (
+    Example,
+    Witness,
+    example_at,
+)
+from facade_gis.workflows.result import PathLike
+
+MAX_EXAMPLES = 20
+_LEAST_SIDE = 4  # pixels
+Numbers = Sequence[float] | Sequence[Sequence[float]]
+
+
+def _rows(values: Numbers, width: int, form: str) -> Array:
+    try:
+        rows = np.array(values, float, ndmin=2)
+    except ValueError as error:
+        raise InputError(form) from error
+    if rows.size and (rows.shape[1:] != (width,) or not np.isfinite(rows).all()):
+        raise InputError(form)
+    return rows.reshape(-1, width)
+
+
+def read_marks(
+    box: Numbers,
+    click: Numbers,
+    examples: PathLike | None,
+    classes: str | Sequence[str],
+    grid: Grid,
+) -> list[tuple[shapely.Geometry, str]]:
+    """Return each example's shape, in pixels of the upright picture, and its class."""
+    marks: list[tuple[shapely.Geometry, str | None]] = [
+        (shapely.box(*row), None) for row in _rows(box, 4, "a box is four numbers: x0, y0, x1, y1")
+    ]
+    marks += [(shapely.Point(row), None) for row in _rows(click, 2, "a click is two numbers: x, y")]
+    if examples is not None:
+        drawn = read_features(Path(examples), grid)
+        if not drawn:
+            raise InputError(f"{examples}: it holds no example")
+        marks += [(shape, _class_of(values)) for shape, values in drawn]
+    if len(marks) > MAX_EXAMPLES:
+        raise InputError(
+            f"one example of each kind is enough; {len(marks)} are over the limit of {MAX_EXAMPLES}"
+        )
+    names = [classes] if isinstance(classes, str) else list(classes) or ["window"]
+    return [(shape, own or names[min(n, len(names) - 1)]) for n, (shape, own) in enumerate(marks)]
+
+
+def _class_of(values: dict[str, Any]) -> str | None:
+    return str(values.get("class") or "").strip() or None
+
+
+def _checked_bounds(shape: shapely.Geometry, size: tuple[int, ...]) -> Box:
+    bounds = Box(*shape.bounds)
+    if not (0 <= bounds.centre[0] <= size[1] and 0 <= bounds.centre[1] <= size[0]):
+        raise InputError(
+            f"the example lies outside the picture, which is {size[1]} x {size[0]} pixels"
+        )
+    bounds = bounds.clipped(size)
+    if shapely.get_dimensions(shape) and min(bounds.width, bounds.height) < _LEAST_SIDE:
+        raise InputError(
+            f"the example has no area; it must be at least {_LEAST_SIDE} pixels each way"
+        )
+    if shapely.get_dimensions(shape) == 2 and shape.area < 0.15 * bounds.area:
+        raise InputError("the example is a sliver; draw it around the whole element")
+    return bounds
+
+
+def example_from(shape: shapely.Geometry, name: str, image: Bytes, witness: Witness) -> Example:
+    bounds = _checked_bounds(shape, image.shape)
+    # A box drawn north-up on a rotated picture fits nothing, but still points at the element.
+    askew = shape.area > 0.99 * shape.oriented_envelope.area and shape.area < 0.85 * bounds.area
+    if askew or not shapely.get_dimensions(shape):
+        return Example(example_at(image, *bounds.centre, witness), name)
+    return Example(bounds, name, _outline(shape, bounds))
+
+
+def _outline(shape: shapely.Geometry, bounds: Box) -> Array | None:
+    """Return a polygon in fractions of its box, or None if it is that box."""
+    if not 0 < shape.area < 0.98 * bounds.area:
+        return None
+    ring = max(shapely.get_parts(shape), key=lambda part: part.area).exterior
+    return (np.array(ring.coords[:-1]) - bounds[:2]) / (bounds.width, bounds.height)
+
+
+def read_openings(path: Path, grid: Grid) -> tuple[list[Element], dict[Box, dict[str, Any]]]:
+    """Read openings back as elements, and for each box what only `parse` could tell."""
+    elements, known = [], {}
+    for shape, values in read_features(path, grid):
+        bounds, name = Box(*shape.bounds), _class_of(values) or "window"
+        if not shape.area or bounds.clipped(grid.upright_shape).area <= 0:
+            raise InputError(f"{path}: not all of it is polygons that lie on this picture")
+        outline, stated = _outline(shape, bounds), values.get("confidence")
+        corners = None if outline is None else tuple(map(tuple, outline.tolist()))
+        confidence = float(stated) if isinstance(stated, np.number) and np.isfinite(stated) else 1
+        flags = {
+            key: bool(values.get(key) == 1) for key in ("inferred", "behind_balcony", "in_roof")
+        }
+        elements.append(
+            Element(label_named(name), bounds, confidence, flags["inferred"], name, corners)
+        )
+        known[bounds] = flags
+    return elements, known
