@@ -1,8 +1,9 @@
 """The labelled façades, their scorer, and printing tables."""
 
+import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from runpy import run_path
 from types import SimpleNamespace
@@ -24,6 +25,13 @@ def pictures(name: str, split: str) -> list[Path]:
     if split == "validation":
         return corpus.split(DATA / "facades", name)[1]
     return sorted((DATA / "facades" / name / split).glob("*.jpg"))
+
+
+def grids(split: str) -> Iterator[tuple[Path, Array]]:
+    """Yield each picture that has a full grid of equal windows, with their boxes."""
+    for listing in sorted(DATA.glob(f"facades/*/{split}/repetitions.json")):
+        for name, boxes in json.loads(listing.read_text()).items():
+            yield listing.with_name(f"{name}.jpg"), np.array(boxes)
 
 
 def read(picture: Path) -> tuple[Array, Array]:

@@ -1,6 +1,5 @@
 """Filling known holes, against PyPatchMatch and OpenCV. Ours is timed with its file reading."""
 
-import json
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +11,7 @@ from PIL import Image
 from skimage.metrics import structural_similarity
 
 import facade_gis
-from benchmarks.data import DATA, read, table
+from benchmarks.data import grids, read, table
 from facade_gis.arrays import Array, Bytes
 
 
@@ -41,28 +40,25 @@ def run(split: str) -> None:
             "PyPatchMatch": lambda image, hole: patch_match.inpaint(image, hole, patch_size=3),
             "OpenCV Telea": lambda image, hole: cv2.inpaint(image, hole, 3, cv2.INPAINT_TELEA),
         }
-        for listing in sorted(
-            DATA.glob(f"facades/*/{'test' if split == 'test' else 'train'}/repetitions.json")
-        ):
-            for name, windows in json.loads(listing.read_text()).items():
-                image = read(listing.with_name(f"{name}.jpg"))[0]
-                for hole in [hole_among(np.array(windows), image.shape, rng) for _ in range(2)]:
-                    holed, inside = image * (1 - hole[..., None]), hole > 0
-                    for array, path in zip((holed, hole), files, strict=True):
-                        Image.fromarray(array).save(path)
-                    for method, fill in methods.items():
-                        if method not in measured:
-                            fill(holed, hole)  # warm up
-                        start = time.perf_counter()
-                        filled = fill(holed, hole)
-                        seconds = time.perf_counter() - start
-                        psnr = 10 * np.log10(
-                            255**2 / np.square(image[inside].astype(float) - filled[inside]).mean()
-                        )
-                        ssim = structural_similarity(image, filled, channel_axis=2, full=True)[1][
-                            inside
-                        ].mean()
-                        measured.setdefault(method, []).append((psnr, ssim, seconds))
+        for picture, windows in grids("test" if split == "test" else "train"):
+            image = read(picture)[0]
+            for hole in [hole_among(windows, image.shape, rng) for _ in range(2)]:
+                holed, inside = image * (1 - hole[..., None]), hole > 0
+                for array, path in zip((holed, hole), files, strict=True):
+                    Image.fromarray(array).save(path)
+                for method, fill in methods.items():
+                    if method not in measured:
+                        fill(holed, hole)  # warm up
+                    start = time.perf_counter()
+                    filled = fill(holed, hole)
+                    seconds = time.perf_counter() - start
+                    psnr = 10 * np.log10(
+                        255**2 / np.square(image[inside].astype(float) - filled[inside]).mean()
+                    )
+                    ssim = structural_similarity(image, filled, channel_axis=2, full=True)[1][
+                        inside
+                    ].mean()
+                    measured.setdefault(method, []).append((psnr, ssim, seconds))
     means = {method: np.mean(values, axis=0) for method, values in measured.items()}
     rows = [
         [m, f"{p:.1f}", f"{s:.3f}", f"{t:.3f}", f"{t / means['facade_gis'][2]:.1f}"]

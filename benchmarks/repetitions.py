@@ -1,26 +1,18 @@
 """`repeat` from the middle box of each listed grid, exact and drawn loosely, against grabCut."""
 
-import json
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 import facade_gis
-from benchmarks.data import DATA, read, table
+from benchmarks.data import grids, read, table
 from facade_gis.arrays import Array, Mask
 from facade_gis.classes import Label
 from facade_gis.methods.boxes import Box
 
 JITTERS = 5
-
-
-def cases(split: str) -> Iterator[tuple[Path, Array]]:
-    for listing in sorted(DATA.glob(f"facades/*/{split}/repetitions.json")):
-        for name, boxes in json.loads(listing.read_text()).items():
-            yield listing.with_name(f"{name}.jpg"), np.array(boxes)
 
 
 def painted(boxes: Array | list[Box], shape: tuple[int, ...]) -> Mask:
@@ -53,7 +45,7 @@ def repeated(path: Path, box: Array, network: bool = True) -> list[Box]:
 def run(split: str) -> None:
     rng, measured = np.random.default_rng(0), {}
     for part in ("train", "test") if split == "test" else ("train",):
-        for path, true in cases(part):
+        for path, true in grids(part):
             (image, labels), box = read(path), true[len(true) // 2]
             loose = [
                 f_score(repeated(path, loosened(box, labels.shape, rng)), true, labels)

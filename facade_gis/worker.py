@@ -56,7 +56,3 @@ def main() -> None:
             send(
                 answer(json.loads(line), lambda done, step: send({"progress": done, "step": step}))
             )
-
-
-if __name__ == "__main__":
-    main()

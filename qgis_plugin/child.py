@@ -63,9 +63,10 @@ class Child:
         """End the child and its own children, such as the pip that venv starts."""
         with suppress(OSError):
             if self.process.poll() is None:
-                os.killpg(
-                    self.process.pid, signal.SIGKILL
-                ) if os.name == "posix" else self.process.kill()
+                if os.name == "posix":
+                    os.killpg(self.process.pid, signal.SIGKILL)
+                else:
+                    self.process.kill()
         self.process.wait()
         with suppress(OSError):
             assert self.process.stdin

@@ -45,6 +45,10 @@ class Run:
         read = getattr(self.algorithm, f"parameterAs{kind}")
         return read(self.parameters, name, self.context) if self.given(name) else None
 
+    def title(self) -> str:
+        """The input's name, less what an earlier algorithm added to it."""
+        return self.value("RasterLayer", "INPUT").name().partition(": ")[0]
+
     def raster(self, name: str) -> str | None:
         """Return a raster layer as a file that the library can open."""
         if not self.given(name):

@@ -1,5 +1,7 @@
 """Vector layers in memory, and the files they come from and go to."""
 
+import shutil
+import tempfile
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -76,7 +78,15 @@ def write_layers(
     stem: Path, layers: Mapping[str, Layer], crs: CRS | None, vector_format: str
 ) -> None:
     """Write one GeoPackage at `stem`, or beside it one GeoJSON file for each layer."""
-    from pyogrio import raw  # a second GDAL, which a run that writes no vectors need not load
+    # pyogrio takes a "!" in the user's folders for the start of an archive's content.
+    with tempfile.TemporaryDirectory() as plain:
+        _write(Path(plain, stem.name), layers, crs, vector_format)
+        for path in Path(plain).iterdir():
+            shutil.copyfile(path, stem.with_name(path.name))
+
+
+def _write(stem: Path, layers: Mapping[str, Layer], crs: CRS | None, vector_format: str) -> None:
+    from pyogrio import raw  # a second GDAL, which a run with no vectors need not load
     from pyogrio.errors import DataLayerError, DataSourceError
 
     for name, layer in layers.items():

@@ -11,6 +11,7 @@ from facade_gis.classes import Label
 
 #: Corners in fractions of a box.
 Outline = tuple[tuple[float, ...], ...]
+RECTANGLE = np.array([(0.0, 1), (1, 1), (1, 0), (0, 0)])
 
 
 class Box(NamedTuple):
@@ -43,16 +44,36 @@ class Box(NamedTuple):
         x0, y0 = max(0, round(self.x0)), max(0, round(self.y0))
         return slice(y0, max(y0 + 1, round(self.y1))), slice(x0, max(x0 + 1, round(self.x1)))
 
+    def contains(self, x: float, y: float) -> bool:
+        return self.x0 <= x <= self.x1 and self.y0 <= y <= self.y1
+
     def scaled(self, across: float, down: float) -> "Box":
         return Box(self.x0 * across, self.y0 * down, self.x1 * across, self.y1 * down)
 
     def moved(self, across: float, down: float) -> "Box":
         return Box(self.x0 + across, self.y0 + down, self.x1 + across, self.y1 + down)
 
+    def grown(self, share: float) -> "Box":
+        """Move each side outward by this share of the box's size."""
+        across, down = share * self.width, share * self.height
+        return Box(self.x0 - across, self.y0 - down, self.x1 + across, self.y1 + down)
+
     def clipped(self, shape: tuple[int, ...]) -> "Box":
         x0, x1 = (min(max(x, 0), shape[1]) for x in self[::2])
         y0, y1 = (min(max(y, 0), shape[0]) for y in self[1::2])
         return Box(x0, y0, x1, y1)
+
+    def sampled(self, values: Array, width: int, height: int, rim: int = 0) -> Array:
+        """Resample the box to this size, with `rim` more samples of what lies around it."""
+        across, down = self.width / width, self.height / height
+        left, top = self.x0 + (0.5 - rim) * across - 0.5, self.y0 + (0.5 - rim) * down - 0.5
+        return cv2.warpAffine(
+            values,
+            np.array([[across, 0, left], [0, down, top]]),
+            (width + 2 * rim, height + 2 * rim),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
 
     def mean(self, values: Array) -> float:
         inside = values[self.cells]
@@ -77,7 +98,7 @@ class Element:
 
 def outline_of(box: Box, outline: Outline | None = None) -> Array:
     """Return (n, 2) corners, counter-clockwise as one looks at them."""
-    corners = np.array(outline or ((0, 1), (1, 1), (1, 0), (0, 0)), np.float32)
+    corners = np.array(outline or RECTANGLE, np.float32)
     corners = corners[::-1] if cv2.contourArea(corners, oriented=True) > 0 else corners
     return corners.astype(float) * (box.width, box.height) + box[:2]
 

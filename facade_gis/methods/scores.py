@@ -65,6 +65,11 @@ class Scores:
         return replace(self, bands=bands)
 
 
+def zoomed(shape: tuple[int, ...], zoom: float) -> tuple[int, int]:
+    """Return the scaled rows and columns of a shape, and at least one of each."""
+    return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
+
+
 def resized(plane: Array, shape: tuple[int, ...]) -> Array:
     """Resample to (rows, columns) without aliasing."""
     shrinking = shape[0] * shape[1] < plane.shape[0] * plane.shape[1]
@@ -118,8 +123,7 @@ def _working_grid(windows: Mask) -> tuple[tuple[int, int], float]:
     if found:  # with floors hidden, the next window up can be far away
         storey = min(storey_height(found), 2.5 * max(box.height for box in found))
     zoom = min(1, STOREY_CELLS / storey)
-    rows, columns = (max(1, round(side * zoom)) for side in windows.shape)
-    return (rows, columns), storey * zoom
+    return zoomed(windows.shape, zoom), storey * zoom
 
 
 def _completed(bands: Floats, storey: float) -> Scores:

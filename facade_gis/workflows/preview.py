@@ -7,7 +7,7 @@ from facade_gis.arrays import Bytes
 from facade_gis.classes import COLOURS, Label
 from facade_gis.methods.boxes import Box, Outline, outline_of
 from facade_gis.methods.openings import Survey
-from facade_gis.methods.scores import resized
+from facade_gis.methods.scores import resized, zoomed
 
 INFERRED = (255, 214, 0)
 _LONGEST = 1600
@@ -16,7 +16,7 @@ _PALETTE = np.array([COLOURS[label] for label in Label], np.uint8)
 
 def small(image: Bytes) -> Bytes:
     zoom = min(1, _LONGEST / max(image.shape[:2]))
-    return resized(image, tuple(max(1, round(side * zoom)) for side in image.shape[:2]))
+    return resized(image, zoomed(image.shape, zoom))
 
 
 def coloured(labels: Bytes, shape: tuple[int, ...]) -> Bytes:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -72,13 +71,7 @@ class Result:
         for name, raster in self.rasters.items():
             write_raster(staging / f"{name}.tif", raster)
         if self.layers:
-            # pyogrio takes a "!" in the user's folders for the start of an archive's content.
-            with tempfile.TemporaryDirectory() as plain:
-                write_layers(
-                    Path(plain, next(iter(self.layers))), self.layers, self.crs, vector_format
-                )
-                for path in Path(plain).iterdir():
-                    shutil.copyfile(path, staging / path.name)
+            write_layers(staging / next(iter(self.layers)), self.layers, self.crs, vector_format)
         (staging / "preview.png").write_bytes(
             cv2.imencode(".png", self.preview[..., ::-1])[1].tobytes()
         )

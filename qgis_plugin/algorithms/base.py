@@ -154,7 +154,7 @@ class Command(Algorithm):
                 )
             )
             if destination:
-                title = source.name().partition(": ")[0] if source else report["wall_id"]
+                title = run.title() if source else report["wall_id"]
                 outputs.present(output, destination, title, reply, crs, run.context)
                 results[output.name] = destination
         for key, label in TOTALS.items() if self.reports_totals else ():

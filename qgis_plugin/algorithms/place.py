@@ -73,8 +73,7 @@ class Place(Command):
             "crs": crs_text(crs),
             "base_height": run.value("Double", "BASE_HEIGHT"),
             "top_height": run.value("Double", "TOP_HEIGHT"),
-            "wall_id": run.value("String", "WALL_ID")
-            or run.value("RasterLayer", "INPUT").name().partition(": ")[0],
+            "wall_id": run.value("String", "WALL_ID") or run.title(),
             "building_id": run.value("String", "BUILDING_ID"),
         }
 

@@ -107,13 +107,7 @@ def _pieces(
     symmetry = regularity.symmetry
 
     def mirror(box: Box) -> list[Source]:
-        x, y = box.centre
-        extent = symmetry and symmetry.extent.scaled(across, down)
-        if (
-            not symmetry
-            or not extent
-            or not (extent.x0 <= x <= extent.x1 and extent.y0 <= y <= extent.y1)
-        ):
+        if not symmetry or not symmetry.extent.scaled(across, down).contains(*box.centre):
             return []
         return [Source(How.MIRROR, round(2 * symmetry.axis * across) - 1, 0)]
 

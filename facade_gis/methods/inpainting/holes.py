@@ -6,7 +6,7 @@ import numpy as np
 from facade_gis.arrays import Bytes, Mask
 from facade_gis.drawing.textures import clouds
 from facade_gis.drawing.trees import SUMMER
-from facade_gis.methods.scores import Scores, resized
+from facade_gis.methods.scores import Scores, resized, zoomed
 
 _FRINGE = 0.13  # storeys
 
@@ -23,7 +23,7 @@ def detected_holes(scores: Scores, shape: tuple[int, int]) -> Mask:
 def overgrown(image: Bytes, hole: Mask) -> Bytes:
     """Paint leaves over a hole, since leaves are what the network knows how to see behind."""
     zoom = min(1, 700 / max(hole.shape))
-    shape = (max(1, round(hole.shape[0] * zoom)), max(1, round(hole.shape[1] * zoom)))
+    shape = zoomed(hole.shape, zoom)
     rng = np.random.default_rng(0)
     light = 1 + 0.35 * clouds(rng, shape, 4) + 0.2 * clouds(rng, shape, 30)
     leaves = cv2.merge([cv2.convertScaleAbs(light, alpha=level) for level in SUMMER])

@@ -9,7 +9,7 @@ from facade_gis.errors import InputError
 from facade_gis.methods.boxes import Box, component_boxes
 from facade_gis.methods.repetition.extraction import Example
 from facade_gis.methods.repetition.witness import Witness
-from facade_gis.methods.scores import resized
+from facade_gis.methods.scores import resized, zoomed
 
 _MARGIN = 0.06
 _SIDE = 500  # pixels at which patches are looked for
@@ -18,10 +18,16 @@ _MOST_KINDS, _LEAST_COUNT = 3, 3
 
 def example_at(image: Bytes, x: float, y: float, witness: Witness) -> Box:
     """Return a box around the opening, or else the patch unlike the wall, that a click is on."""
-    for boxes in (witness.boxes(WINDOW) + witness.boxes(DOOR), _patches(image)):
-        if hit := [box for box in boxes if box.x0 <= x <= box.x1 and box.y0 <= y <= box.y1]:
-            return _loose(min(hit, key=lambda box: box.area), image)
-    raise InputError("nothing stands out from the wall at the click; draw a box around the element")
+
+    def under_click(boxes: list[Box]) -> list[Box]:
+        return [box for box in boxes if box.contains(x, y)]
+
+    hit = under_click(witness.boxes(WINDOW) + witness.boxes(DOOR)) or under_click(_patches(image))
+    if not hit:
+        raise InputError(
+            "nothing stands out from the wall at the click; draw a box around the element"
+        )
+    return _loose(min(hit, key=lambda box: box.area), image)
 
 
 def main_examples(image: Bytes, witness: Witness) -> list[Example]:
@@ -49,7 +55,7 @@ def main_examples(image: Bytes, witness: Witness) -> list[Example]:
 def _patches(image: Bytes) -> list[Box]:
     """Return the boxes of compact parts whose colour is not that of the wall around them."""
     zoom = min(1, _SIDE / np.sqrt(image.shape[0] * image.shape[1]))
-    small = resized(image, tuple(max(1, round(side * zoom)) for side in image.shape[:2]))
+    small = resized(image, zoomed(image.shape, zoom))
     wall = cv2.medianBlur(small, min(255, round(0.4 * np.sqrt(small.size / 3)) | 1))
     difference = cv2.absdiff(cv2.GaussianBlur(small, (0, 0), 1), wall).max(2)
     level = max(12, 0.7 * cv2.threshold(difference, 0, 255, cv2.THRESH_OTSU)[0])
@@ -66,5 +72,4 @@ def _patches(image: Bytes) -> list[Box]:
 
 
 def _loose(box: Box, image: Bytes) -> Box:
-    across, down = _MARGIN * box.width, _MARGIN * box.height
-    return Box(box.x0 - across, box.y0 - down, box.x1 + across, box.y1 + down).clipped(image.shape)
+    return box.grown(_MARGIN).clipped(image.shape)

@@ -10,12 +10,12 @@ import numpy as np
 from facade_gis.arrays import Array, Bytes, Floats, Mask
 from facade_gis.classes import label_named
 from facade_gis.errors import InputError
-from facade_gis.methods.boxes import Box, Element, overlaps, stacked
+from facade_gis.methods.boxes import RECTANGLE, Box, Element, overlaps, stacked
 from facade_gis.methods.repetition import gts
 from facade_gis.methods.repetition.matching import completed, detections, likeness
-from facade_gis.methods.repetition.outline import RECTANGLE, is_regular, trace_outline
+from facade_gis.methods.repetition.outline import is_regular, trace_outline
 from facade_gis.methods.repetition.witness import Witness
-from facade_gis.methods.scores import resized
+from facade_gis.methods.scores import resized, zoomed
 
 _SIDE = 30  # pixels of the example in the search, as the root of its area
 _MAX_PIXELS = 16_000_000
@@ -99,7 +99,7 @@ def _places(image: Bytes, example: Example, known: Floats | None) -> list[tuple[
     zoom = _SIDE / np.sqrt(box.area)
     if zoom**2 * image.shape[0] * image.shape[1] > _MAX_PIXELS:
         raise InputError("the example is too small for so large a picture; crop the picture")
-    size = tuple(max(1, round(side * zoom)) for side in image.shape[:2])
+    size = zoomed(image.shape, zoom)
     down, across = np.divide(size, image.shape[:2]).tolist()
 
     def searched(plane: Array) -> Array:

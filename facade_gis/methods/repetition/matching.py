@@ -8,7 +8,6 @@ import numpy as np
 from facade_gis.arrays import Array, Bytes, Floats
 from facade_gis.methods.repetition.gts import best_blocks
 
-_DIRECTIONS = 4
 _CONTEXT = 0.15  # of the example's size, on each side
 _LEAST_GREY, _LEAST_HOG = 0.5, 0.55
 _MOST_TEMPLATES = 8
@@ -46,6 +45,7 @@ def likeness(
 
     logs = np.log(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) + np.float32(12))  # shade adds a constant
     planes = halved(logs), halved(_orientations(logs, min(shape)))
+    likely = None if known is None else halved(known)
     height, width = shape[0] // 2 + down, shape[1] // 2 + across
     example = np.array([anchor]) // 2
 
@@ -58,9 +58,9 @@ def likeness(
             for plane in planes
         )
         both = _GREY_SHARE * grey + (1 - _GREY_SHARE) * hog
-        if known is not None:
-            wanted = template(plane := halved(known), places)
-            mismatch = cv2.matchTemplate(plane, wanted, cv2.TM_SQDIFF) / (
+        if likely is not None:
+            wanted = template(likely, places)
+            mismatch = cv2.matchTemplate(likely, wanted, cv2.TM_SQDIFF) / (
                 np.square(wanted).sum() + 1e-3
             )
             both += _KNOWN_SHARE * (_KNOWN_BEST - mismatch.clip(0, 1) - both)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from facade_gis.arrays import Array, Bytes, Mask
-from facade_gis.methods.boxes import Box
+from facade_gis.methods.boxes import RECTANGLE, Box
 from facade_gis.methods.repetition import colours
 from facade_gis.methods.repetition.pattern import best_pattern, smoothness
 
@@ -15,7 +15,6 @@ _SMOOTHNESS, _BALLOON, _CLIP = 4.0, 0.9, 2.0
 _CORE = 0.3
 _TOLERANCE = 0.012
 _NEARLY_FULL = 0.94
-RECTANGLE = np.array([(0.0, 1), (1, 1), (1, 0), (0, 0)])
 
 
 def trace_outline(image: Bytes, boxes: list[Box], allowed: Mask) -> Array:
@@ -26,7 +25,7 @@ def trace_outline(image: Bytes, boxes: list[Box], allowed: Mask) -> Array:
     zoom = _SIDE / np.sqrt(boxes[0].area)
     width, height = max(4, round(boxes[0].width * zoom)), max(4, round(boxes[0].height * zoom))
     rim = round(_RING * _SIDE)
-    views = np.stack([_view(image, box, width, height, rim) for box in boxes[:_MOST_VIEWS]])
+    views = np.stack([box.sampled(image, width, height, rim) for box in boxes[:_MOST_VIEWS]])
     within = np.pad(
         cv2.resize(allowed.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
         > 0,
@@ -48,11 +47,10 @@ def trace_outline(image: Bytes, boxes: list[Box], allowed: Mask) -> Array:
     ).mean(1)
     present, table = np.flatnonzero(colours.histogram(bins)), np.zeros(colours.BINS, np.float32)
     pattern = depth > 0.2 * depth.max()
+    background = colours.fit(colours.histogram(bins[:, ~within])).costs(present)
     for _ in range(2):
-        element, rest = (
-            colours.fit(colours.histogram(bins[:, part])) for part in (pattern, ~within)
-        )
-        table[present] = (element.costs(present) - rest.costs(present)).clip(-_CLIP, _CLIP)
+        element = colours.fit(colours.histogram(bins[:, pattern]))
+        table[present] = (element.costs(present) - background).clip(-_CLIP, _CLIP)
         pattern = best_pattern(table[bins].mean(0) - _BALLOON, parting, core, ~within)
     return (_simplified(pattern) - rim) / (width, height)
 
@@ -64,24 +62,6 @@ def is_regular(outline: Array) -> bool:
     mirrored = (hull * (-1, 1) + (corners[:, 0].min() + corners[:, 0].max(), 0)).astype(np.float32)
     even = cv2.intersectConvexConvex(hull, mirrored[::-1].copy())[0]
     return len(outline) > 4 and area > 0.985 * cv2.contourArea(hull) and even > 0.98 * area
-
-
-def _view(image: Bytes, box: Box, width: int, height: int, rim: int) -> Bytes:
-    across, down = box.width / width, box.height / height
-    matrix = np.array(
-        [
-            [across, 0, box.x0 + (0.5 - rim) * across - 0.5],
-            [0, down, box.y0 + (0.5 - rim) * down - 0.5],
-        ]
-    )
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(
-        image,
-        matrix,
-        (width + 2 * rim, height + 2 * rim),
-        flags=flags,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
 
 
 def _simplified(pattern: Mask) -> Array:

@@ -65,8 +65,7 @@ class Witness:
 
     def fitted(self, known: Floats, box: Box) -> Box:
         """Move each side towards where this one element ends: upper floors are often lower."""
-        reach = np.array([box.width, box.height] * 2) * (-_REACH, -_REACH, _REACH, _REACH)
-        around = Box(*(box + reach).tolist())
+        around = box.grown(_REACH)
         likely, middle = self._sampled(known, around), slice(_SAMPLES // 3, -_SAMPLES // 3)
         sides = np.array(box, float)
         for axis, profile in enumerate((likely[middle].mean(0), likely[:, middle].mean(1))):
@@ -84,12 +83,4 @@ class Witness:
         return box.scaled(across, down)
 
     def _sampled(self, plane: Floats, box: Box) -> Floats:
-        cells = self._cells(box)
-        across, down = cells.width / _SAMPLES, cells.height / _SAMPLES
-        matrix = np.array(
-            [[across, 0, cells.x0 + (across - 1) / 2], [0, down, cells.y0 + (down - 1) / 2]]
-        )
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(
-            plane, matrix, (_SAMPLES,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
+        return self._cells(box).sampled(plane, _SAMPLES, _SAMPLES)
