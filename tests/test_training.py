@@ -46,12 +46,12 @@ def test_the_loss_asks_only_for_an_allowed_answer(network):
     from facade_gis.training import losses, samples, targets
     from facade_gis.training.lighting import relight
 
-    stream = samples.Samples([], drawn=3)
+    stream = samples.Samples([], [], drawn=3)
     _, image, target, storey = map(torch.tensor, stream.sample(np.random.default_rng(1)))
     torch.manual_seed(0)
     prediction = network(relight(image.permute(2, 0, 1)[None].float()))
     anything = torch.full_like(
-        target, targets.ANY_CLASS | targets.ANY_OCCLUSION | targets.ANY_OPENING
+        target, targets.ANY_CLASS | targets.ANY_OCCLUSION | targets.ANY_OPENING | targets.ANY_END
     )
     free, true, wrong = (
         losses.supervised(prediction, t[None], storey[None])

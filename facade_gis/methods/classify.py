@@ -1,17 +1,16 @@
 """Class likelihoods from the shipped network, at a scale that the network itself chooses."""
 
 import math
-from functools import cache
-from importlib.resources import files
 from itertools import pairwise, product
+from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 
-from facade_gis.arrays import Bytes, Floats, Mask
+from facade_gis.arrays import Bytes, Mask
 from facade_gis.classes import SKY, WINDOW
 from facade_gis.errors import InputError
+from facade_gis.methods.runtime import session
 from facade_gis.methods.scores import BANDS, OBSTACLE, STOREY_CELLS, VEGETATION, Scores, resized
 
 STRIDE = 2
@@ -34,6 +33,7 @@ def classify(
     aspect: float = 1,
     storey: float | None = None,
     detail: float = 1,
+    model: Path | None = None,
 ) -> Scores:
     """Score an upright, rectified (rows, columns, 3) RGB picture.
 
@@ -41,17 +41,15 @@ def classify(
     wall. `storey` is a guess of a storey's height in pixels, which saves looking for it.
     A `detail` below 1 works at a coarser scale, which is quicker.
     """
-    image = _exposed(image, valid)
-    if valid is not None:
-        image = np.where(valid[..., None], image, np.uint8(_PADDING))
+    image = prepared(image, valid)
     pixels = image.shape[0] * image.shape[1] * aspect
     most = min(_MAX_ZOOM, math.sqrt(MAX_WORKING_PIXELS / pixels))
-    zoom = detail * _STOREY / (storey or _probe(image, aspect, most))
-    scores = _score(image, aspect, min(zoom, most))
+    zoom = detail * _STOREY / (storey or _probe(image, aspect, most, model))
+    scores = _score(image, aspect, min(zoom, most), model)
     # Placement can be wrong and a probe is coarse, so ask again once at the working scale.
     off = detail * STOREY_CELLS / scores.storey
     if not 1 / 1.35 < off < 1.35 and _shows_windows(scores) and min(zoom, zoom * off) < most:
-        scores = _score(image, aspect, min(min(zoom, most) * off, most))
+        scores = _score(image, aspect, min(min(zoom, most) * off, most), model)
     if (
         most < _MAX_ZOOM
         and scores.storey < STOREY_CELLS / 2
@@ -62,19 +60,31 @@ def classify(
     return scores.within(valid)
 
 
-def _exposed(image: Bytes, valid: Mask | None) -> Bytes:
-    """Brighten a picture that was taken at night or in deep shade."""
+def glance(image: Bytes, valid: Mask, pixels: int, model: Path | None) -> Scores:
+    """Score a copy of about this size, or a larger one if that blurs the storeys away."""
+    image, zoom = prepared(image, valid), math.sqrt(pixels / valid.size)
+    scores = _score(image, 1, zoom, model)
+    if scores.storey * STRIDE < _LEGIBLE_STOREYS[0]:
+        scores = _score(image, 1, 2 * zoom, model)
+    return scores.within(valid)
+
+
+def prepared(image: Bytes, valid: Mask | None) -> Bytes:
+    """Brighten a picture that was taken at night or in deep shade, and grey out its gaps."""
     sparse = np.s_[:: 1 + image.shape[0] // 100, :: 1 + image.shape[1] // 100]
     sample = image[sparse] if valid is None else image[sparse][valid[sparse]]
     gain = min(6, _BRIGHT / (np.percentile(sample, 95) + 1)) if sample.size else 1
-    return cv2.convertScaleAbs(image, alpha=gain) if gain > 1 else image
+    image = cv2.convertScaleAbs(image, alpha=gain) if gain > 1 else image
+    if valid is None:
+        return image
+    return cv2.copyTo(image, valid.view(np.uint8), np.full_like(image, _PADDING))
 
 
-def _probe(image: Bytes, aspect: float, most: float) -> float:
+def _probe(image: Bytes, aspect: float, most: float, model: Path | None) -> float:
     """Find a storey's height in pixels from small copies, so that resolution does not matter."""
     zoom = first = min(most, math.sqrt(_PROBE_PIXELS / (image.shape[0] * image.shape[1] * aspect)))
     while True:
-        scores = _score(image, aspect, zoom)
+        scores = _score(image, aspect, zoom, model)
         storey, windows = scores.storey * STRIDE, _shows_windows(scores)
         if windows and (storey > _LEGIBLE_STOREYS[0] or 3 * zoom > most):
             return storey / zoom
@@ -87,19 +97,20 @@ def _shows_windows(scores: Scores) -> bool:
     return int(np.count_nonzero(scores.bands[WINDOW] > 0.6)) > 0.05 * scores.storey**2
 
 
-def _score(image: Bytes, aspect: float, zoom: float) -> Scores:
+def _score(image: Bytes, aspect: float, zoom: float, model: Path | None) -> Scores:
     rows, columns = (
         max(1, round(side * zoom / STRIDE)) for side in (len(image), image.shape[1] * aspect)
     )
     working = resized(image, (rows * STRIDE, columns * STRIDE))
-    bands = np.empty((len(BANDS), rows, columns), np.float32)
+    bands = np.empty((len(BANDS) + 1, rows, columns), np.float32)
     levels, weights = [], []
     for (read_y, keep_y), (read_x, keep_x) in product(
         _tiles(rows * STRIDE), _tiles(columns * STRIDE)
     ):
-        tile, level = _run(working[read_y, read_x])
+        tile, level, ends = session(model).run(None, {"image": padded(working[read_y, read_x])})
         target = bands[:, read_y.start // STRIDE :, read_x.start // STRIDE :]
-        target[:, keep_y, keep_x] = tile[:, keep_y, keep_x]
+        target[:-1, keep_y, keep_x] = tile[:, keep_y, keep_x]
+        target[-1, keep_y, keep_x] = ends[keep_y, keep_x]
         # Windows tell the scale best; bare wall only breaks a tie.
         weight = tile[WINDOW] + 0.02 * (1 - tile[SKY:VEGETATION].sum(0)) + 1e-6
         levels.append(level.ravel())
@@ -109,7 +120,8 @@ def _score(image: Bytes, aspect: float, zoom: float) -> Scores:
     median = np.quantile(
         np.concatenate(levels), 0.5, weights=np.concatenate(weights), method="inverted_cdf"
     )
-    scores = Scores(bands, float(np.clip(2**median, 12, 2 * _LEGIBLE_STOREYS[1])) / STRIDE)
+    storey = float(np.clip(2**median, 12, 2 * _LEGIBLE_STOREYS[1])) / STRIDE
+    scores = Scores(bands[:-1], storey, ends=bands[-1])
     return scores.within(_unpadded(resized(working, (rows, columns))))
 
 
@@ -135,19 +147,9 @@ def _tiles(length: int) -> list[tuple[slice, slice]]:
     return tiles
 
 
-def _run(image: Bytes) -> tuple[Floats, Floats]:
+def padded(image: Bytes) -> Bytes:
+    """Extend a picture to the multiples of 32 that the network takes."""
     bottom, right = -image.shape[0] % 32, -image.shape[1] % 32
-    padded = cv2.copyMakeBorder(
+    return cv2.copyMakeBorder(
         image, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=(_PADDING,) * 3
     )
-    bands, level = _session().run(None, {"image": padded})
-    return bands, level
-
-
-@cache
-def _session() -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # Spinning threads would take the cores from the stages that follow.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    model = (files("facade_gis") / "data" / "facade.onnx").read_bytes()
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

@@ -14,7 +14,9 @@ BANDS = (*(label.name.lower() for label in (*SCORED, *OCCLUSION_KINDS[1:])), "op
 VEGETATION, OBSTACLE, OPENING = range(len(SCORED), len(BANDS))
 
 #: A storey's height in cells that the methods work best at.
-STOREY_CELLS = 50
+STOREY_CELLS = 44
+#: A usual storey, for a first guess of the scale.
+STOREY_METRES = 3.2
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,13 @@ class Scores:
     also where it is hidden, and add up to 1. Then come the chances that vegetation or an obstacle
     stands in front, and that the cell is a hole in the wall. `storey` is in cells.
     `sees_through` is False for another model's scores that say nothing of hidden cells.
+    `ends` is the chance that a façade ends sideways in the cell, which only the network gives.
     """
 
     bands: Floats
     storey: float
     sees_through: bool = True
+    ends: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -72,6 +76,13 @@ def zoomed(shape: tuple[int, ...], zoom: float) -> tuple[int, int]:
 
 def resized(plane: Array, shape: tuple[int, ...]) -> Array:
     """Resample to (rows, columns) without aliasing."""
+    if plane.shape[:2] == shape[:2]:
+        return plane.copy()
+    # Halving is several times quicker than any other ratio.
+    while (
+        plane.shape[0] >= 4 * shape[0] and plane.shape[1] >= 4 * shape[1] and min(shape[:2]) > 200
+    ):
+        plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     shrinking = shape[0] * shape[1] < plane.shape[0] * plane.shape[1]
     return cv2.resize(
         plane, (shape[1], shape[0]), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
@@ -122,7 +133,7 @@ def _working_grid(windows: Mask) -> tuple[tuple[int, int], float]:
     storey = max(windows.shape) / 6
     if found:  # with floors hidden, the next window up can be far away
         storey = min(storey_height(found), 2.5 * max(box.height for box in found))
-    zoom = min(1, STOREY_CELLS / storey)
+    zoom = 1 if storey < 1.25 * STOREY_CELLS else STOREY_CELLS / storey
     return zoomed(windows.shape, zoom), storey * zoom
 
 

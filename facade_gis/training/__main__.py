@@ -11,23 +11,25 @@ from facade_gis.training.samples import Samples
 
 
 def prepare(options: argparse.Namespace) -> None:
-    corpus.save(complete(corpus.gather(options.facades)), options.corpus)
+    examples = complete(corpus.gather(options.facades))
+    corpus.save(examples, corpus.gather_roofs(options.roofs), options.corpus)
 
 
 def train(options: argparse.Namespace) -> None:
-    examples = corpus.load(options.corpus)
+    examples, roofs = corpus.load(options.corpus)
     samples = Samples(
-        [e for e in examples if not e.aside and e.source != options.leave_out], options.drawn
+        [e for e in examples if not e.aside and e.source != options.leave_out], roofs, options.drawn
     )
     network = Network(pretrained=not options.start)
-    if options.start:
-        network.load_state_dict(network.state_dict() | weights_of(options.start))
-    export(
-        fitting.fit(
-            network, samples, minutes=options.minutes, batch=options.batch, pace=options.pace
-        ),
-        options.out,
-    )
+    start = weights_of(options.start) if options.start else {}
+    network.load_state_dict(network.state_dict() | start)
+    settings = {
+        name: getattr(options, name) for name in ("minutes", "batch", "pace", "taught", "gentle")
+    }
+    learned = fitting.fit(network, samples, **settings).state_dict()
+    mixed = {name: learned[name].lerp(old.float(), options.keep) for name, old in start.items()}
+    network.load_state_dict(learned | mixed)
+    export(network, options.out)
     print(fitting.validate(network, [e for e in examples if e.aside]))
 
 
@@ -38,6 +40,9 @@ def main() -> None:
     step = steps.add_parser("prepare", help="reduce the train splits to a corpus")
     step.add_argument("facades", type=Path)
     step.add_argument("corpus", type=Path)
+    step.add_argument(
+        "--roofs", type=Path, nargs="*", default=[], metavar="MODEL", help="textured city models"
+    )
     step.set_defaults(run=prepare)
 
     step = steps.add_parser("fit", help="train the network and write it as ONNX")
@@ -47,6 +52,11 @@ def main() -> None:
     step.add_argument("--minutes", type=float, required=True)
     step.add_argument("--batch", type=int, default=32)
     step.add_argument("--pace", type=float, default=1, help="factor on the learning rates")
+    step.add_argument("--no-teacher", dest="taught", action="store_false")
+    step.add_argument("--gentle", action="store_true", help="for going on with a small batch")
+    step.add_argument(
+        "--keep", type=float, default=0, help="share of the starting weights to mix back in"
+    )
     step.add_argument("--drawn", type=int, default=600, help="number of drawn façades")
     step.add_argument("--leave-out", choices=targets.RULES, help="a set not to learn from")
     step.set_defaults(run=train)

@@ -24,6 +24,8 @@ class Example:
     target: Array
     storey: float
     aside: bool = False
+    #: The left, right and base of the façade, if the picture shows one head-on.
+    extent: tuple[int, int, int] | None = None
 
 
 def split(facades: Path, name: str) -> tuple[list[Path], list[Path]]:
@@ -47,29 +49,49 @@ def gather(facades: Path) -> list[Example]:
             size = round(picture.width * zoom), round(picture.height * zoom)
             image = np.array(picture.resize(size, Image.Resampling.LANCZOS))
             target = np.array(Image.fromarray(target).resize(size, Image.Resampling.NEAREST))
-            examples.append(Example(source, image, target, storey * zoom, path in aside))
+            left, right, base = (round(edge * zoom) for edge in targets.extent_of(labels))
+            extent = None if source == "street" else (left, right, base)
+            examples.append(Example(source, image, target, storey * zoom, path in aside, extent))
     return examples
 
 
-def save(examples: list[Example], corpus: Path) -> None:
+def gather_roofs(models: list[Path]) -> list[Bytes]:
+    """Cut the roofs out of city models' aerial textures. Their walls are never read."""
+    from facade_gis.city.files import open_model
+    from facade_gis.city.model import ROOF
+    from facade_gis.city.textures import cut_out
+
+    roofs = (
+        cut_out(face, path)
+        for path in models
+        for building in open_model(path).buildings()
+        for body in building.bodies
+        for face in body.faces
+        if face.kind == ROOF
+    )
+    return [roof for roof in roofs if roof is not None and np.count_nonzero(roof[..., 3]) > 2500]
+
+
+def save(examples: list[Example], roofs: list[Bytes], corpus: Path) -> None:
     corpus.mkdir(parents=True, exist_ok=True)
     for number, example in enumerate(examples):
         quality = 72 if example.source == "street" else 90
         Image.fromarray(example.image).save(corpus / f"{number}.webp", quality=quality)
         Image.fromarray(example.target).save(corpus / f"{number}.png")
-    index = [(example.source, example.storey, example.aside) for example in examples]
+    for number, roof in enumerate(roofs):
+        Image.fromarray(roof).save(corpus / f"roof-{number}.webp", quality=90)
+    index = [(e.source, e.storey, e.aside, e.extent) for e in examples]
     (corpus / "index.json").write_text(json.dumps(index))
 
 
-def load(corpus: Path) -> list[Example]:
-    return [
-        Example(
-            source, _read(corpus / f"{number}.webp"), _read(corpus / f"{number}.png"), storey, aside
-        )
-        for number, (source, storey, aside) in enumerate(
-            json.loads((corpus / "index.json").read_text())
-        )
+def load(corpus: Path) -> tuple[list[Example], list[Bytes]]:
+    index = json.loads((corpus / "index.json").read_text())
+    examples = [
+        Example(source, _read(corpus / f"{n}.webp"), _read(corpus / f"{n}.png"), *facts)
+        for n, (source, *facts) in enumerate(index)
     ]
+    roofs = [np.array(Image.open(path).convert("RGBA")) for path in corpus.glob("roof-*.webp")]
+    return examples, roofs
 
 
 def cut_outs(image: Bytes, mask: Mask) -> Iterator[Bytes]:

@@ -9,6 +9,7 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+from facade_gis.methods.runtime import FORMAT, FORMAT_KEY
 from facade_gis.training.network import Network
 
 _HALF = ".half"
@@ -28,7 +29,7 @@ class _Deployed(nn.Module):
         odds = (logits - logits.amax(0)).exp()
         hidden = (found.occlusion[0] - found.occlusion[0].amax(0)).exp()
         bands = [odds / odds.sum(0), (hidden / hidden.sum(0))[1:], found.opening[0].sigmoid()]
-        return torch.cat(bands), found.storey[0, 0]
+        return torch.cat(bands), found.storey[0, 0], found.end[0, 0].sigmoid()
 
 
 def export(network: Network, path: Path) -> None:
@@ -39,7 +40,7 @@ def export(network: Network, path: Path) -> None:
         (torch.zeros(96, 64, 3, dtype=torch.uint8),),
         buffer,  # type: ignore[arg-type]
         input_names=["image"],
-        output_names=["scores", "log2_storey"],
+        output_names=["scores", "log2_storey", "ends"],
         dynamic_axes={"image": {0: "height", 1: "width"}},
         opset_version=17,
         do_constant_folding=False,
@@ -51,6 +52,7 @@ def export(network: Network, path: Path) -> None:
         weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), name + _HALF))
         widen = helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
         model.graph.node.insert(0, widen)
+    helper.set_model_props(model, {FORMAT_KEY: FORMAT})
     onnx.checker.check_model(model)
     onnx.save(model, path)
 

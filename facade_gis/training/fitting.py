@@ -3,7 +3,6 @@
 import math
 import os
 import time
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,21 +19,37 @@ from facade_gis.training.teacher import Teacher
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _BACKBONE_RATE, _RATE = 7e-4, 2e-3
+_FIRST_LAYERS = ("backbone.conv_stem", "backbone.bn1", *(f"backbone.blocks.{n}" for n in range(4)))
 
 
-def fit(network: Network, samples: Samples, *, minutes: float, batch: int, pace: float) -> Network:
-    """Train for this long at `pace` times the usual learning rate; return the averaged weights."""
-    teacher = Teacher().to(DEVICE)
-    imitation = torch.nn.Conv2d(WIDTHS[-1], teacher.width, 1).to(DEVICE)
-    network.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+def fit(
+    network: Network,
+    samples: Samples,
+    *,
+    minutes: float,
+    batch: int,
+    pace: float,
+    taught: bool,
+    gentle: bool,
+) -> Network:
+    """Train for this long at `pace` times the usual learning rate; return the averaged weights.
+
+    `taught` adds the teacher, which doubles a step's time on a CPU. A `gentle` run keeps the
+    normalisation and the first layers as they are, so that a small batch does no harm.
+    """
+    teacher = Teacher().to(DEVICE) if taught else None
+    imitation = torch.nn.Conv2d(WIDTHS[-1], Teacher.WIDTH, 1).to(DEVICE)
+    network.to(DEVICE, memory_format=torch.channels_last).train(not gentle)  # type: ignore[call-overload]
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True)
-    fresh = [p for name, p in network.named_parameters() if not name.startswith("backbone")]
-    groups: list[dict[str, Any]] = [
-        {"params": network.backbone.parameters()},
-        {"params": [*fresh, *imitation.parameters()]},
-    ]
-    optimiser = torch.optim.AdamW(groups, weight_decay=0.04, fused=True)
-    workers = max(1, (os.cpu_count() or 1) - 2)
+    backbone: list[torch.nn.Parameter] = []
+    others = list(imitation.parameters())
+    for name, weights in network.named_parameters():
+        weights.requires_grad_(not (gentle and name.startswith(_FIRST_LAYERS)))
+        (backbone if name.startswith("backbone") else others).append(weights)
+    optimiser = torch.optim.AdamW(
+        [{"params": backbone}, {"params": others}], weight_decay=0.04, fused=True
+    )
+    workers = max(0, (os.cpu_count() or 1) - 2)
     loader = DataLoader(samples, batch, num_workers=workers, pin_memory=DEVICE == "cuda")
 
     start = time.monotonic()
@@ -52,12 +67,13 @@ def fit(network: Network, samples: Samples, *, minutes: float, batch: int, pace:
             prediction = network(image.contiguous(memory_format=torch.channels_last))
             features = imitation(prediction.context)
         loss = losses.supervised(prediction, target, storey)
-        loss = loss + losses.distilled(features, teacher(clean.permute(0, 3, 1, 2).float()))
+        if teacher:
+            loss = loss + losses.distilled(features, teacher(clean.permute(0, 3, 1, 2).float()))
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
         optimiser.step()
-        if step % 4 == 0:
+        if step % (1 + batch // 10) == 0:
             average.update_parameters(network)
         if step % 250 == 0:
             print(f"{done:4.0%}  step {step}  loss {loss.item():.3f}", flush=True)

@@ -26,6 +26,7 @@ def relight(images: Tensor) -> Tensor:
     shadow = torch.sigmoid(F.interpolate(blobs, images.shape[2:], mode="bicubic") * 30 * amount(1))
     light = light * (1 - 0.6 * amount(0.25).abs() * shadow)
     light = light * 2 ** (0.45 * amount(0.7) + 0.15 * amount(0.6, 3) - 1.8 * amount(0.12).abs())
+    light = light * 2 ** (0.4 * amount(0.1, 3))  # the green or blue of deep shade
     light = torch.lerp(light, light.mean((2, 3), keepdim=True), 0.55 * amount(0.25).abs())
     light = light + 0.03 * amount(0.3) * torch.randn_like(light)
     return 255 * light.clamp(0, 1)

@@ -13,8 +13,10 @@ def supervised(prediction: Prediction, target: Tensor, storey: Tensor) -> Tensor
     """Reward the probability that each head gives to its allowed answers, taken together."""
     weight = _pixel_weights(target)
     total = target.new_zeros((), dtype=torch.float32)
-    for (logs, allowed), share in zip(_heads(prediction, target), (1, 0.6, 0.4), strict=True):
-        total = total - share * (weight * logs.masked_fill(~allowed, -1e4).logsumexp(1)).mean()
+    ends = 2 + 12 * (target & targets.ANY_END == targets.END)  # they are one cell in two hundred
+    weights = weight, 0.6 * weight, 0.4 * weight, ends
+    for (logs, allowed), share in zip(_heads(prediction, target), weights, strict=True):
+        total = total - (share * logs.masked_fill(~allowed, -1e4).logsumexp(1)).mean()
 
     # Overlap counts a small class as much as a large one, which doors need.
     chances = prediction.classes.float().softmax(1)
@@ -39,10 +41,10 @@ def distilled(features: Tensor, taught: Tensor) -> Tensor:
 
 def _heads(prediction: Prediction, target: Tensor) -> list[tuple[Tensor, Tensor]]:
     """Pair each head's log-probabilities with the mask of its allowed answers."""
-    opening = F.pad(prediction.opening, (0, 0, 0, 0, 1, 0))
+    binary = (F.pad(logit, (0, 0, 0, 0, 1, 0)) for logit in (prediction.opening, prediction.end))
     heads = [
         logits.float().log_softmax(1)
-        for logits in (prediction.classes, prediction.occlusion, opening)
+        for logits in (prediction.classes, prediction.occlusion, *binary)
     ]
     sizes = [head.shape[1] for head in heads]
     bits = 1 << torch.arange(sum(sizes), device=target.device, dtype=target.dtype)
@@ -51,7 +53,7 @@ def _heads(prediction: Prediction, target: Tensor) -> list[tuple[Tensor, Tensor]
 
 
 def _pixel_weights(target: Tensor) -> Tensor:
-    """Stress the rare doors, window borders, and most of all thin piers between two windows."""
+    """Stress the rare doors, window borders, and most of all thin piers between windows."""
     window = (target & targets.ANY_CLASS == targets.WINDOW).float()[:, None]
 
     def grown(mask: Tensor, size: int) -> Tensor:

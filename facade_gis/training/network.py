@@ -11,7 +11,7 @@ from facade_gis.classes import OCCLUSION_KINDS, SCORED
 
 BACKBONE = "efficientnet_b0.ra_in1k"
 WIDTHS = (16, 48, 96, 160)  # decoder channels at strides 2, 4, 8 and 16
-HEADS = (len(SCORED), len(OCCLUSION_KINDS), 1)
+HEADS = (len(SCORED), len(OCCLUSION_KINDS), 1, 1)
 
 
 class Prediction(NamedTuple):
@@ -20,6 +20,7 @@ class Prediction(NamedTuple):
     classes: Tensor
     occlusion: Tensor
     opening: Tensor
+    end: Tensor
     storey: Tensor
     context: Tensor
 
@@ -81,7 +82,9 @@ class Network(nn.Module):
 
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
-        self.backbone = timm.create_model(BACKBONE, pretrained=pretrained, features_only=True)
+        self.backbone = timm.create_model(
+            BACKBONE, pretrained=pretrained, features_only=True, drop_path_rate=0.15
+        )
         stages: Any = self.backbone.feature_info
         *finer, coarsest = stages.channels()
         self.top = convolution(coarsest, WIDTHS[-1], 1)
@@ -99,5 +102,5 @@ class Network(nn.Module):
         for level in (2, 1, 0):
             coarse = doubled(self.narrow[level](features))
             features = self.smooth[level](coarse + self.lateral[level](finer[level]))
-        classes, occlusion, opening = self.head(features).split(HEADS, dim=1)
-        return Prediction(classes, occlusion, opening, self.storey(shared) + 6, context)
+        classes, occlusion, opening, end = self.head(features).split(HEADS, dim=1)
+        return Prediction(classes, occlusion, opening, end, self.storey(shared) + 6, context)

@@ -22,12 +22,14 @@ ANY_CLASS, ANY_OCCLUSION, ANY_OPENING = (
     VISIBLE | VEGETATION | OBSTACLE,
     SOLID | OPENING,
 )
+PLAIN, END = 1 << 14, 1 << 15  # whether a façade ends sideways here
+ANY_END = PLAIN | END
 NOTHING = BACKGROUND | VISIBLE | SOLID
 
 
 def allow(target: Array, where: Mask, answers: int) -> None:
     """Replace the allowed answers of each head that `answers` speaks of."""
-    heads = sum(head for head in (ANY_CLASS, ANY_OCCLUSION, ANY_OPENING) if head & answers)
+    heads = sum(head for head in (ANY_CLASS, ANY_OCCLUSION, ANY_OPENING, ANY_END) if head & answers)
     target[where] = target[where] & (0xFFFF ^ heads) | answers
 
 
@@ -38,6 +40,28 @@ def literal(labels: Bytes) -> Array:
     table[[Label.WINDOW, Label.DOOR]] = WINDOW | OPENING, DOOR | OPENING
     table[Label.SHOP] = SHOP | ANY_OPENING
     return table[labels] | ANY_OCCLUSION
+
+
+def extent_of(labels: Bytes) -> tuple[int, int, int]:
+    """Return the left, right and base of the one façade that a rectified picture labels."""
+    x, y, width, height = cv2.boundingRect((labels != Label.BACKGROUND).view(np.uint8))
+    return x, x + width, y + height
+
+
+def with_ends(target: Array, extent: tuple[int, int, int] | None, storey: float) -> Array:
+    """Add where the façade ends. At the picture's sides it may go on, and beyond it is unknown."""
+    target = target | ANY_END
+    if extent is None or not np.isfinite(storey):
+        return target
+    columns, facade = np.arange(target.shape[1]) + 0.5, target & (SKY | BACKGROUND) == 0
+    inside = np.minimum(columns - extent[0], extent[1] - columns)
+    allow(target, facade & (inside > 0.15 * storey), PLAIN)
+    for side, outward in zip(extent, (-1, 1), strict=False):
+        within, beyond = (round(side + sign * outward * 0.15 * storey) for sign in (-1, 1))
+        if min(within, beyond) >= 0 and max(within, beyond) < len(columns):
+            rows = facade[:, within] & (target[:, beyond] != NOTHING | ANY_END)
+            allow(target, rows[:, None] & (abs(columns - side) < 0.05 * storey), END)
+    return target
 
 
 def storey_pixels(labels: Bytes) -> float:

@@ -13,10 +13,11 @@ TEACHER = "facebook/dinov2-small"
 class Teacher(nn.Module):
     """Describe each 16 x 16 patch of RGB pictures with values 0-255."""
 
+    WIDTH = 384
+
     def __init__(self) -> None:
         super().__init__()
         self.model = AutoModel.from_pretrained(TEACHER, dtype=torch.float32).eval()
-        self.width: int = self.model.config.hidden_size
 
     @torch.no_grad()
     def forward(self, image: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 
 from facade_gis.arrays import Array, Bytes, Floats, Mask
 
@@ -25,17 +26,27 @@ class Features:
     def matches(self, along: int, *, mirrored: bool = False) -> tuple[Array, Array, Array]:
         """Return both points and the likeness of alike pairs in a row (0) or column (1)."""
         order = np.argsort(self.points[:, 1 - along], kind="stable")
-        across = self.points[order, 1 - along]
-        counts = np.searchsorted(across, across + _SAME_LINE) - np.arange(len(order)) - 1
-        rank = np.repeat(np.arange(len(order)), counts)
-        first, second = (
-            order[rank],
-            order[rank + 1 + np.arange(len(rank)) - np.repeat(counts.cumsum() - counts, counts)],
-        )
-        others = self.descriptors[:, MIRROR] if mirrored else self.descriptors
-        likeness = np.einsum("ij,ij->i", self.descriptors[first], others[second])
-        alike = likeness > _ALIKE
-        return self.points[first[alike]], self.points[second[alike]], likeness[alike] - _ALIKE
+        points, own = self.points[order], self.descriptors[order]
+        others = np.ascontiguousarray(own[:, MIRROR]) if mirrored else own
+        pairs = _alike(points[:, 1 - along].copy(), own, others)
+        first, second = pairs[:, :2].astype(int).T
+        return points[first], points[second], pairs[:, 2] - _ALIKE
+
+
+@njit(cache=True, fastmath=True)
+def _alike(across: Floats, own: Floats, others: Floats) -> Array:
+    """Return both indices and the likeness of each alike pair on a line."""
+    found = [0.0][:0]
+    for first in range(len(across)):
+        for second in range(first + 1, len(across)):
+            if across[second] >= across[first] + _SAME_LINE:
+                break
+            likeness = np.float32(0)
+            for index in range(own.shape[1]):
+                likeness += own[first, index] * others[second, index]
+            if likeness > _ALIKE:
+                found += [float(first), float(second), float(likeness)]
+    return np.array(found).reshape(-1, 3)
 
 
 def find_features(grey: Bytes, visible: Mask, storey: float) -> Features:

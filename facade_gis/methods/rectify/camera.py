@@ -1,0 +1,82 @@
+"""From two vanishing points to a wall seen head-on, in its true proportions.
+
+The camera is a pinhole whose axis meets the picture's centre. Focal lengths are in diagonals of
+the picture.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from facade_gis.arrays import Array
+
+FILM_DIAGONAL = 43.27  # millimetres, of the 35 mm frame that cameras state focal lengths for
+FOCALS = np.geomspace(0.25, 5, 240)
+_PHONE = 0.68
+_SKEW = 0.012  # the cosine by which measured axes miss a right angle
+_KNOWN_ASPECT = 0.04
+
+
+@dataclass(frozen=True)
+class View:
+    """`to_wall` maps pixels to a wall with x to the right and y down, in equal but unknown units.
+
+    `aspect_from` is "focal length", "vanishing points" or "picture", or None for a guess.
+    """
+
+    to_wall: Array
+    aspect_from: str | None
+
+
+def rays(points: Array, shape: tuple[int, int], focals: Array) -> Array:
+    """Return the (..., focals, 3) directions in which (..., 3) points lie; not of unit length."""
+    centred = (points[..., :2] - points[..., 2:] * shape[::-1] / 2) / math.hypot(*shape)
+    flat = centred[..., None, :] / focals[:, None]
+    depth = np.broadcast_to(points[..., None, 2:], (*flat.shape[:-1], 1))
+    return np.concatenate([flat, depth], axis=-1)
+
+
+def skew(level: Array, upright: Array, shape: tuple[int, int], focals: Array) -> Array:
+    """Return the (..., focals) cosines between (..., 3) vanishing points and the vertical one."""
+    first, second = (rays(points, shape, focals) for points in (level, upright))
+    sizes = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
+    return (first * second).sum(-1) / sizes
+
+
+def view_of(
+    level: Array, upright: Array, anchor: Array, shape: tuple[int, int], focal: float | None
+) -> View:
+    """Face the wall that has these vanishing points and covers the pixel `anchor`.
+
+    The right angle between the two tells the focal length, unless one lies near infinity. So each
+    focal length gets a likelihood, and the proportions are known if the likely ones agree on them.
+    """
+    prior = _bell(_PHONE, 0.45)
+    if focal:  # a cropped photo keeps a tag that no longer holds, so the lines may overrule it
+        prior = 1e-4 * prior + _bell(focal, 0.03)
+    belief = prior * (1 + (skew(level, upright, shape, FOCALS) / _SKEW) ** 2 / 8) ** -4.5
+    belief /= belief.sum()
+    sizes = np.linalg.norm(rays(np.array([level, upright]), shape, FOCALS), axis=-1)
+    aspects = np.log(sizes[0] / sizes[1])
+    spread = math.sqrt(belief @ (aspects - belief @ aspects) ** 2)
+    best = math.exp(belief @ np.log(FOCALS))
+    trusted = focal is not None and abs(math.log(best / focal)) < 0.1
+    best = focal if focal and trusted else best
+
+    axes = []
+    for axis, point in enumerate((level, upright)):
+        heading = point[axis] - point[2] * anchor[axis]
+        axes.append(point * np.sign(heading) / np.linalg.norm(rays(point, shape, np.array([best]))))
+    source = "focal length" if trusted else "vanishing points" if spread < _KNOWN_ASPECT else None
+    return View(np.linalg.inv(np.column_stack([*axes, [*anchor, 1]])), source)
+
+
+def mapped(homography: Array, points: Array) -> Array:
+    """Apply a homography to (..., 2) points."""
+    moved = points @ homography[:, :2].T + homography[:, 2]
+    return moved[..., :2] / moved[..., 2:]
+
+
+def _bell(focal: float, width: float) -> Array:
+    return np.exp(-0.5 * (np.log(FOCALS / focal) / width) ** 2) / width
