@@ -1,5 +1,6 @@
 """Any raster that GDAL knows, with its place, its rotation and its gaps."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -73,12 +74,18 @@ def _read(source: rasterio.DatasetReader) -> Raster:
     indexes = [index for index in source.indexes if kinds[index - 1] != ColorInterp.alpha]
     if not 0 < len(indexes) <= MAX_BANDS or "complex" in source.dtypes[0]:
         raise InputError(f"it must have 1 to {MAX_BANDS} bands of real numbers")
-    grid, bands = _grid(source), source.read(indexes)
+    orientation, focal_length = _exif(source)
+    grid = _grid(source, orientation)
+    # Pixel by pixel in memory, as OpenCV takes a picture.
+    bands = np.moveaxis(np.empty((*source.shape, len(indexes)), source.dtypes[0]), -1, 0)
+    source.read(indexes, out=bands)
     palette = source.colormap(1) if kinds[0] == ColorInterp.palette else None
     valid = _valid(source, bands, palette)
     names = tuple(source.descriptions[index - 1] for index in indexes)
-    upright = None if valid.all() else np.ascontiguousarray(grid.upright(valid))
-    return Raster(grid.upright(bands), grid, upright, source.nodata, palette, names)
+    upright = (
+        None if not any(valid.strides) or valid.all() else np.ascontiguousarray(grid.upright(valid))
+    )
+    return Raster(grid.upright(bands), grid, upright, source.nodata, palette, names, focal_length)
 
 
 def _valid(
@@ -94,12 +101,12 @@ def _valid(
     return valid & np.isfinite(bands).all(0) if bands.dtype.kind == "f" else valid
 
 
-def _grid(source: rasterio.DatasetReader) -> Grid:
+def _grid(source: rasterio.DatasetReader, orientation: int) -> Grid:
     transform, crs, (points, points_crs) = source.transform, source.crs, source.gcps
     if transform.is_identity:
         transform, crs = (from_gcps(points), points_crs) if len(points) >= 3 else (PLAIN, crs)
     if "FACADE_BASE_LINE" not in source.tags() or not crs:
-        return Grid(source.shape, transform, crs, orientation=_orientation(source))
+        return Grid(source.shape, transform, crs, orientation=orientation)
     grid = Grid(
         source.shape,
         transform,
@@ -120,16 +127,30 @@ def _grid(source: rasterio.DatasetReader) -> Grid:
     )
 
 
-def _orientation(source: rasterio.DatasetReader) -> int:
-    """Read the EXIF orientation, which GDAL reports for JPEG alone."""
+def _exif(source: rasterio.DatasetReader) -> tuple[int, float | None]:
+    """Read the orientation and the focal length, which GDAL reports for JPEG alone."""
     if (passed_on := source.tags().get(ORIENTATION_TAG)) in map(str, range(1, 9)):
-        return int(passed_on)
+        return int(passed_on), None
+    orientation, focal_length = 1, None
     if source.count > 4:  # no photo, and Pillow would log as much
-        return 1
-    with suppress(KeyError, SyntaxError, OSError), warnings.catch_warnings():
+        return orientation, focal_length
+    damaged = KeyError, SyntaxError, OSError, TypeError, ValueError, ZeroDivisionError
+    with suppress(*damaged), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with _WITH_EXIF[source.driver](source.name) as image:
             # The base class reads the header only, where PNG's own would decode the picture.
-            orientation = Image.Image.getexif(image)[ExifTags.Base.Orientation]
-        return orientation if orientation in range(1, 9) else 1
-    return 1
+            tags = Image.Image.getexif(image)
+            if tags.get(ExifTags.Base.Orientation) in range(1, 9):
+                orientation = tags[ExifTags.Base.Orientation]
+            focal_length = _film_focal_length({**tags, **tags.get_ifd(ExifTags.IFD.Exif)})
+    return orientation, focal_length if focal_length and 8 <= focal_length <= 400 else None
+
+
+def _film_focal_length(tags: Mapping[int, Any]) -> float:
+    names = ExifTags.Base
+    if tags.get(names.FocalLengthIn35mmFilm):
+        return float(tags[names.FocalLengthIn35mmFilm])
+    unit = {2: 25.4, 3: 10, 4: 1}[tags.get(names.FocalPlaneResolutionUnit, 2)]
+    pixels = math.hypot(tags[names.ExifImageWidth], tags[names.ExifImageHeight])
+    sensor = pixels / float(tags[names.FocalPlaneXResolution]) * unit
+    return float(tags[names.FocalLength]) * math.hypot(36, 24) / sensor

@@ -38,12 +38,11 @@ def write_raster(path: Path, raster: Raster) -> None:
         "crs": grid.crs,
         "transform": grid.transform,
         "nodata": raster.nodata,
-        "compress": "deflate",
-        "zlevel": 1,
-        "tiled": True,
         "interleave": "band",
         "bigtiff": "if_safer",
     }
+    if not colour:  # a photo would take long to shrink by little
+        profile |= {"compress": "deflate", "zlevel": 1, "tiled": True}
     # GDAL only logs a failed write, such as on a full disk; Python raises it.
     with quiet_gdal(), rasterio.MemoryFile() as memory:
         with memory.open(driver="GTiff", **profile) as target:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ class Raster:
     nodata: float | None = None
     palette: Mapping[int, tuple[int, ...]] | None = None
     names: tuple[str | None, ...] = ()
+    #: A photo's, in millimetres as for 35 mm film.
+    focal_length: float | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -34,8 +37,9 @@ class Raster:
         table[:, list(self.palette)] = np.array([colour[:3] for colour in self.palette.values()]).T
         return replace(self, bands=table[:, self.bands[0]], palette=None, nodata=None, names=())
 
+    @cached_property
     def rgb(self) -> Bytes:
-        """Return the picture as (rows, columns, 3) bytes."""
+        """The picture as (rows, columns, 3) bytes. It may share the bands' memory."""
         bands = self.in_colour().bands
         bands = bands[:3] if len(bands) >= 3 else bands[[0, 0, 0]]
         if bands.dtype != np.uint8:
@@ -54,7 +58,7 @@ class Raster:
                     for b in bands
                 ]
             )
-        return np.dstack(tuple(bands))
+        return np.ascontiguousarray(np.moveaxis(bands, 0, -1))
 
 
 def coded(labels: Bytes, grid: Grid, colours: Mapping[Any, tuple[int, ...]] = COLOURS) -> Raster:

@@ -1,26 +1,32 @@
 """Vector layers in memory, and the files they come from and go to."""
 
 import shutil
+import sqlite3
 import tempfile
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyproj
 import shapely
-from pyproj import Transformer
 from pyproj.exceptions import ProjError
-from rasterio.crs import CRS
 from rasterio.features import rasterize
 
 from facade_gis.arrays import Mask
 from facade_gis.errors import InputError
 from facade_gis.geo.grid import Grid
+from facade_gis.geo.tables import Table
 
 FORMATS = ("gpkg", "geojson")
 _DTYPES: dict[type, Any] = {str: object, int: np.int32, float: np.float64, bool: np.bool_}
+# Any edit in a GIS replaces this date of the last change.
+_UNTOUCHED = "2000-01-01T00:00:00.000Z"
+_HELD = 5000  # features of one layer that wait in memory
 
 
 class Feature(NamedTuple):
@@ -41,28 +47,36 @@ def is_vector(path: Path) -> bool:
     return path.suffix.lower() in (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".gml")
 
 
-def read_features(path: Path, grid: Grid) -> list[Feature]:
-    """Read a file's first layer into pixels of the upright picture, with lower-case field names."""
-    from pyogrio import raw
-    from pyogrio.errors import DataLayerError, DataSourceError
+def reprojected(shapes: Any, source: pyproj.CRS | None, target: pyproj.CRS | None) -> Any:
+    """Move geometries to another CRS, heights as they are. With either unknown, they stay."""
+    move = source and target and _transformer(source, target)
+    if not move:
+        return shapes
 
+    def moved(points: Any) -> Any:
+        return np.column_stack([*move.transform(points[:, 0], points[:, 1]), points[:, 2:]])
+
+    return shapely.transform(shapes, moved, include_z=None)
+
+
+@lru_cache(8)
+def _transformer(source: pyproj.CRS, target: pyproj.CRS) -> pyproj.Transformer | None:
+    if source.is_engineering or target.is_engineering or source.to_2d() == target.to_2d():
+        return None
     try:
-        meta, _, geometries, columns = raw.read(path, layer=0, force_2d=True)
-        shapes = shapely.from_wkb([] if geometries is None else geometries, on_invalid="ignore")
-        if grid.crs and meta["crs"]:
-            to_crs = Transformer.from_crs(meta["crs"], grid.crs.to_wkt(), always_xy=True)
-            shapes = shapely.transform(shapes, to_crs.transform, interleaved=False)
-    except (DataSourceError, DataLayerError) as error:
-        raise InputError(f"{path}: it cannot be read as a vector layer") from error
+        return pyproj.Transformer.from_crs(source.to_2d(), target.to_2d(), always_xy=True)
     except ProjError as error:
-        raise InputError(f"{path}: its CRS cannot be converted to the picture's") from error
+        raise InputError(f"{source.name} cannot be converted to {target.name}") from error
+
+
+def read_features(path: Path, grid: Grid, layer: str | None = None) -> list[Feature]:
+    """Read a layer, by default the first, into pixels of the upright picture."""
+    table = Table(path, layer)
+    rows = [row for row in table.rows() if row.geometry]
+    crs = pyproj.CRS.from_wkt(grid.crs.to_wkt()) if grid.crs else None
+    shapes = reprojected(np.array([row.geometry for row in rows], object), table.crs, crs)
     shapes = shapely.transform(shapes, lambda x, y: ~grid.to_map @ (x, y), interleaved=False)
-    names = [name.lower() for name in meta["fields"]]
-    return [
-        Feature(shape, {name: column[index] for name, column in zip(names, columns, strict=True)})
-        for index, shape in enumerate(shapes)
-        if shape
-    ]
+    return [Feature(shape, row.values) for shape, row in zip(shapes, rows, strict=True)]
 
 
 def read_covered(path: Path, grid: Grid) -> Mask:
@@ -74,46 +88,93 @@ def read_covered(path: Path, grid: Grid) -> Mask:
     return covered > 0
 
 
-def write_layers(
-    stem: Path, layers: Mapping[str, Layer], crs: CRS | None, vector_format: str
-) -> None:
+def write_layers(stem: Path, layers: Mapping[str, Layer], crs: Any, vector_format: str) -> None:
     """Write one GeoPackage at `stem`, or beside it one GeoJSON file for each layer."""
-    # pyogrio takes a "!" in the user's folders for the start of an archive's content.
-    with tempfile.TemporaryDirectory() as plain:
-        _write(Path(plain, stem.name), layers, crs, vector_format)
+    with _plain_folder(stem.parent) as plain:
+        for name, layer in layers.items():
+            file = f"{stem.name}.gpkg" if vector_format == "gpkg" else f"{name}.geojson"
+            _write(plain / file, name, layer, crs, append=False)
+
+
+def was_edited(path: Path) -> bool:
+    """Tell whether a GeoPackage has changed since we wrote it."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as database:
+        query = "SELECT 1 FROM gpkg_contents WHERE last_change != ?"
+        return bool(database.execute(query, (_UNTOUCHED,)).fetchone())
+    return False
+
+
+class Package:
+    """A GeoPackage that is filled feature by feature. Set `crs` before adding any geometry."""
+
+    def __init__(self, path: Path, layers: Mapping[str, Layer]) -> None:
+        self.crs: pyproj.CRS | None = None
+        self._path = path
+        self._waiting = {name: replace(layer, features=[]) for name, layer in layers.items()}
+        self._begun = False
+
+    def add(self, name: str, feature: Feature) -> None:
+        features = self._waiting[name].features
+        features.append(feature)
+        if len(features) >= _HELD and feature.geometry is not None:
+            self.flush()
+
+    def flush(self) -> None:
+        for name, layer in self._waiting.items():
+            if layer.features or not self._begun:
+                _write(self._path, name, layer, self.crs, append=self._begun)
+                layer.features.clear()
+        self._begun = True
+
+
+@contextmanager
+def packaged(path: Path, layers: Mapping[str, Layer]) -> Iterator[Package]:
+    with _plain_folder(path.parent) as plain:
+        package = Package(plain / "layers.gpkg", layers)
+        yield package
+        package.flush()
+        (plain / "layers.gpkg").rename(plain / path.name)
+
+
+@contextmanager
+def _plain_folder(folder: Path) -> Iterator[Path]:
+    """pyogrio takes a "!" in the user's folders for the start of an archive's content."""
+    with tempfile.TemporaryDirectory(dir=None if "!" in str(folder) else folder) as plain:
+        yield Path(plain)
         for path in Path(plain).iterdir():
-            shutil.copyfile(path, stem.with_name(path.name))
+            shutil.move(path, folder / path.name)
 
 
-def _write(stem: Path, layers: Mapping[str, Layer], crs: CRS | None, vector_format: str) -> None:
-    from pyogrio import raw  # a second GDAL, which a run with no vectors need not load
-    from pyogrio.errors import DataLayerError, DataSourceError
+def _write(path: Path, name: str, layer: Layer, crs: Any, *, append: bool) -> None:
+    from pyogrio import errors, raw, set_gdal_config_options
 
-    for name, layer in layers.items():
-        packaged = vector_format == "gpkg"
-        columns = [
-            np.array([feature.properties[field] for feature in layer.features], _DTYPES[kind])
-            for field, kind in layer.fields.items()
-        ]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "'crs' was not provided")
-            try:
-                raw.write(
-                    str(
-                        stem.with_suffix(".gpkg") if packaged else stem.with_name(f"{name}.geojson")
-                    ),
-                    shapely.to_wkb(
-                        np.array([feature.geometry for feature in layer.features], object),
-                        flavor="iso",
-                    ),
-                    columns,
-                    list(layer.fields),
-                    layer=name,
-                    driver="GPKG" if packaged else "GeoJSON",
-                    geometry_type=layer.geometry_type,
-                    crs=crs.to_wkt() if crs else None,
-                    # The GDAL of older QGIS releases warns about any later version.
-                    dataset_options={"VERSION": "1.2"} if packaged else None,
-                )
-            except (DataSourceError, DataLayerError) as error:
-                raise OSError(str(error)) from error
+    columns, empty = [], []
+    for field, kind in layer.fields.items():
+        values = [feature.properties.get(field) for feature in layer.features]
+        empty.append(np.array([value is None for value in values], bool))
+        columns.append(np.array([kind() if v is None else v for v in values], _DTYPES[kind]))
+    is_package = path.suffix == ".gpkg"
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        set_gdal_config_options({"OGR_CURRENT_DATE": _UNTOUCHED})
+        try:
+            raw.write(
+                str(path),
+                shapely.to_wkb(
+                    np.array([f.geometry for f in layer.features], object), flavor="iso"
+                ),
+                columns,
+                list(layer.fields),
+                field_mask=empty,
+                layer=name,
+                driver="GPKG" if is_package else "GeoJSON",
+                geometry_type=layer.geometry_type,
+                crs=crs.to_wkt() if crs else None,
+                append=append,
+                # The GDAL of older QGIS releases warns about any later version.
+                dataset_options={"VERSION": "1.2"} if is_package else None,
+            )
+        except (errors.DataSourceError, errors.DataLayerError) as error:
+            raise OSError(str(error)) from error
+        finally:
+            set_gdal_config_options({"OGR_CURRENT_DATE": None})

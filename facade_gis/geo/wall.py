@@ -5,18 +5,23 @@ Wall coordinates are true metres: along the base line from its left end, and up 
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from affine import Affine
 from pyproj import CRS, Transformer
 from pyproj.crs import GeographicCRS
+from pyproj.exceptions import CRSError
 
 from facade_gis.arrays import Array
 from facade_gis.errors import InputError
 
 Point = tuple[float, float]
 MAX_WALL_METRES = 2000
+#: For walls that have a size but no place on the map.
+LOCAL = CRS.from_wkt(
+    'LOCAL_CS["Local metres",UNIT["metre",1],AXIS["Easting",EAST],AXIS["Northing",NORTH]]'
+)
 
 
 @dataclass(frozen=True)
@@ -44,29 +49,31 @@ class Wall:
 
     @cached_property
     def length(self) -> float:
-        return measure(self.left, self.right, self.crs)[0]
+        return self._measured[0]
 
     @cached_property
     def to_map(self) -> Affine:
         """From wall coordinates to the map, with the wall laid flat over its building."""
         along = np.subtract(self.right, self.left) / self.length
-        inward = measure(self.left, self.right, self.crs)[1]
+        inward = self._measured[1]
         return Affine(along[0], inward[0], self.left[0], along[1], inward[1], self.left[1])
 
     def upright(self, points: Array) -> Array:
         """Turn (n, 2) wall coordinates into x, y and z: metres, or the CRS's vertical unit."""
         x, y = self.to_map @ (points[:, 0], np.zeros(len(points)))
-        metres_per_z = next(
-            (a.unit_conversion_factor for a in self.crs.axis_info if a.direction == "up"), 1
-        )
-        return np.column_stack([x, y, (self.base_height + points[:, 1]) / metres_per_z])
+        heights = self.base_height + points[:, 1]
+        return np.column_stack([x, y, heights / (vertical_unit(self.crs) or 1)])
+
+    @cached_property
+    def _measured(self) -> tuple[float, Array]:
+        return measure(self.left, self.right, self.crs)
 
     def tags(self) -> dict[str, str]:
         return {
             "FACADE_FORMAT": "1",
-            "FACADE_BASE_LINE": " ".join(map(repr, (*self.left, *self.right))),
-            "FACADE_BASE_HEIGHT": repr(self.base_height),
-            "FACADE_TOP_HEIGHT": repr(self.top_height),
+            "FACADE_BASE_LINE": " ".join(map(str, (*self.left, *self.right))),
+            "FACADE_BASE_HEIGHT": str(self.base_height),
+            "FACADE_TOP_HEIGHT": str(self.top_height),
             "FACADE_WALL_ID": self.wall_id,
             **({"FACADE_BUILDING_ID": self.building_id} if self.building_id else {}),
         }
@@ -95,7 +102,7 @@ def measure(left: Point, right: Point, crs: CRS) -> tuple[float, Array]:
         unit = crs.axis_info[0].unit_conversion_factor
         length = _checked(math.dist(left, right) * unit)
         return length, np.array([left[1] - right[1], right[0] - left[0]]) / length
-    degrees = Transformer.from_crs(crs, _in_degrees(crs), always_xy=True)
+    degrees = to_degrees(crs)
     start = degrees.transform(*left)
     azimuth, _, length = ellipsoid.inv(*start, *degrees.transform(*right))
     inside = ellipsoid.fwd(*start, azimuth - 90, 10)[:2]
@@ -103,10 +110,49 @@ def measure(left: Point, right: Point, crs: CRS) -> tuple[float, Array]:
     return _checked(length), (ends[1] - ends[0]) / 10
 
 
-def _in_degrees(crs: CRS) -> GeographicCRS:
-    """Return longitude and latitude on the same datum; the CRS's own may count in grads."""
+def map_crs(name: str | int | CRS) -> CRS:
+    try:
+        crs = CRS.from_user_input(name)
+    except CRSError as error:
+        raise InputError(f"{name!r} is not a known CRS; give one such as EPSG:28992") from error
+    if not (crs.is_projected or crs.is_geographic or crs.is_engineering):
+        raise InputError(f"{crs.name} is not a CRS for maps; give a projected or geographic one")
+    return crs
+
+
+def metres_per_unit(point: Point, crs: CRS) -> tuple[float, float]:
+    """Return the true length of a unit east and of one north, near a point."""
+    ellipsoid, (x, y) = crs.get_geod(), point
+    if ellipsoid is None:
+        return (crs.axis_info[0].unit_conversion_factor,) * 2
+    degrees, step = to_degrees(crs), 1e-4 if crs.is_geographic else 10
+    across, up = (
+        ellipsoid.inv(*degrees.transform(x, y), *degrees.transform(*there))[2] / step
+        for there in ((x + step, y), (x, y + step))
+    )
+    if not across * up > 0:
+        raise InputError(f"the point {x:g}, {y:g} lies outside {crs.name}; check the CRS")
+    return across, up
+
+
+def vertical_unit(crs: CRS) -> float | None:
+    """Return the metres in a unit of height, if the CRS has one."""
+    return next((a.unit_conversion_factor for a in crs.axis_info if a.direction == "up"), None)
+
+
+def height_unit(crs: CRS) -> float:
+    """Return the metres in a unit of other people's Z, which with no such axis is that of x."""
+    return vertical_unit(crs) or (
+        1 if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
+    )
+
+
+@lru_cache(8)
+def to_degrees(crs: CRS) -> Transformer:
+    """Lead to longitude and latitude on the same datum; the CRS's own may count in grads."""
     assert crs.geodetic_crs is not None
-    return GeographicCRS(datum=crs.geodetic_crs.to_2d().datum)
+    degrees = GeographicCRS(datum=crs.geodetic_crs.to_2d().datum)
+    return Transformer.from_crs(crs, degrees, always_xy=True)
 
 
 def _checked(length: float) -> float:

@@ -1,0 +1,218 @@
+"""One building's XML, and writing LoD3 into it."""
+
+import copy
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import count
+
+from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
+from facade_gis.city.citygml.geometry import Reader, Shape, boundary_surfaces, shells_of
+from facade_gis.city.citygml.looks import (
+    SURFACE_DATA,
+    Dresser,
+    Look,
+    drop_targets,
+    read_looks,
+    theme_of,
+)
+from facade_gis.city.citygml.shared import Shared
+from facade_gis.city.model import WALL, Body, Broken, Change, Face, Filling, Ring, mark_stand_ins
+
+FEATURES = ("{*}Building", "{*}BuildingPart")
+
+
+class GmlBuilding:
+    """`member` is the child of the model that holds it, and `dropped` the ids that lost a look."""
+
+    def __init__(self, member: Element, number: int, dialect: Dialect, shared: Shared) -> None:
+        self.member, self.dialect, self._number = member, dialect, number
+        self.dropped: set[str] = set()
+        self.bodies: list[Body] = []
+        self._shapes: dict[int, Shape] = {}
+        self._linked = shared.linked
+        local: dict[str, list[Look]] = defaultdict(list)
+
+        def looks(name: str) -> list[Look]:
+            """A member's own looks are among the shared ones too, if they also dress others."""
+            return list(
+                {look[:2]: look for look in (*shared.looks(name), *local.get(name, []))}.values()
+            )
+
+        reader = Reader(member, dialect, looks)
+        self._ids = reader.ids
+
+        def find(name: str) -> Element:
+            return self._ids[name] if name in self._ids else shared.find(name)
+
+        for data in member.iter(*SURFACE_DATA):
+            for target, look in read_looks(data, theme_of(data), find):
+                local[target].append(look)
+        for place, feature in enumerate(member.iter(*FEATURES)):
+            name = feature.get(dialect.id) or f"building-{number}" + f"-{place}" * bool(place)
+            if not place or name_of(feature) == "Building":
+                building = name
+            try:
+                if shape := reader.shape(feature):
+                    self._shapes[len(self.bodies)] = shape
+                    self.bodies.append(Body(name, building, shape.faces, lod=shape.lod))
+            except Broken as error:
+                self.bodies.append(Body(name, building, [], str(error)))
+        mark_stand_ins(self.bodies)
+
+    def apply(self, changes: dict[int, Change], *, lod3_only: bool) -> None:
+        removes = lod3_only or any(self._shapes[index].lod == 3 for index in changes)
+        before = copy.deepcopy(self.member) if removes else None
+        # Short, valid, and the same on every run.
+        stem = hashlib.sha256(f"{self._number} {self.bodies[0].id}".encode()).hexdigest()[:12]
+        names = (name for n in count(1) if (name := f"lod3_{stem}_{n}") not in self._ids)
+        writers = [_Writer(self._shapes[i], self.dialect, names.__next__) for i in changes]
+        for writer, change in zip(writers, changes.values(), strict=True):
+            writer.write(change)
+        if before is not None:
+            try:
+                self._tidy(lod3_only, {name for writer in writers for name in writer.rewritten})
+            except Broken:
+                self.member[:] = list(before)
+                raise
+        for writer in writers:
+            for appearance in writer.dresser.appearances():
+                self.dialect.insert(writer.shape.feature, appearance)
+
+    def _tidy(self, lod3_only: bool, rewritten: set[str]) -> None:
+        """Remove the lower levels if asked to, and the looks of all that is gone."""
+        for feature in list(self.member.iter(*FEATURES)) if lod3_only else ():
+            for owner in (feature, *boundary_surfaces(feature, self._ids)):
+                for part in list(children(owner)):
+                    if name_of(part).startswith(("lod0", "lod1", "lod2")):
+                        owner.remove(part)
+        everything = list(self.member.iter("{*}*"))
+        gone = self._ids.keys() - {element.get(self.dialect.id) for element in everything}
+        links = {element.get(HREF, "").removeprefix("#") for element in everything}
+        if gone & links or gone & self._linked:
+            raise Broken("other geometry links to polygons that would have to go")
+        self.dropped = gone | rewritten
+        for data in list(self.member.iter(*SURFACE_DATA)):
+            if not drop_targets(data, self.dropped):
+                data.getparent().remove(data)
+
+
+class _Writer:
+    """Writes all faces of a lower level anew; of LoD3, only the surfaces that change."""
+
+    def __init__(self, shape: Shape, dialect: Dialect, fresh_id: Callable[[], str]) -> None:
+        self.shape, self.dialect, self.dresser = shape, dialect, Dresser(dialect)
+        self.rewritten: set[str] = set()
+        self._new, self._fresh_id = dialect.new, fresh_id
+        #: The polygons that take the place of each face, its openings included.
+        self._made: dict[int, list[Element]] = {}
+
+    def write(self, change: Change) -> None:
+        shape = self.shape
+        owners = self._owners(change)
+        changed = {owners[index] for index in change.replaced}
+        for index, origin in enumerate(shape.origins):
+            fresh = shape.lod < 3 or origin.surface is None
+            if fresh or owners[index] in changed:
+                self._made[index] = self._pieces(
+                    index, change.replaced.get(index, [shape.faces[index]])
+                )
+        contents: dict[Element, list[Element]] = defaultdict(list)
+        for index, polygons in self._made.items():
+            if owners[index] is not None:
+                contents[owners[index]] += polygons
+        for filling in change.fillings:
+            reveals = [self._polygon([ring]) for ring in filling.reveals]
+            contents[owners[filling.host]] += reveals
+            self._made[filling.host] += reveals + self._fill(owners[filling.host], filling)
+        for surface, polygons in contents.items():
+            for old in list(children(surface, "lod3MultiSurface")):
+                surface.remove(old)
+            self.dialect.insert(surface, self._multi_surface(polygons))
+        for whole in shape.wholes:
+            self._relist(whole)
+        self.dialect.set_attributes(shape.feature, change.attributes)
+
+    def _owners(self, change: Change) -> list[Element | None]:
+        """Return each face's semantic surface, making those that are missing."""
+        owners = [origin.surface for origin in self.shape.origins]
+        groups = [(WALL, wall) for wall in change.walls]
+        for kind in dict.fromkeys(change.kinds.values()):
+            groups.append((kind, [index for index in change.kinds if change.kinds[index] == kind]))
+        for kind, faces in groups:
+            if bare := [index for index in faces if owners[index] is None]:
+                surface = self._new(f"bldg:{kind}|con:{kind}", id=self._fresh_id())
+                holder = self._new("bldg:boundedBy|core:boundary", surface)
+                self.dialect.insert(self.shape.feature, holder)
+                for index in bare:
+                    owners[index] = surface
+        return owners
+
+    def _pieces(self, index: int, pieces: list[Face]) -> list[Element]:
+        origin, polygons = self.shape.origins[index], []
+        kept = origin.polygon.get(self.dialect.id) if self.shape.lod == 3 else None
+        for piece in pieces:
+            keeps_id = kept is not None and kept not in self.rewritten
+            polygon = self._polygon(piece.rings, kept if keeps_id else None)
+            self.rewritten.update([kept] if kept else [])
+            name, *rings = (
+                e.get(self.dialect.id) for e in polygon.iter("{*}Polygon", "{*}LinearRing")
+            )
+            for look in origin.looks:
+                self.dresser.add(look, name)
+            for texture in piece.textures:
+                self.dresser.add(texture.source, name, dict(zip(rings, texture.rings, strict=True)))
+            polygons.append(polygon)
+        return polygons
+
+    def _fill(self, wall: Element, filling: Filling) -> list[Element]:
+        polygons = [self._polygon(rings) for rings in filling.polygons]
+        name = f"bldg:{filling.kind}|con:{filling.kind}Surface"
+        feature = self._new(name, self._multi_surface(polygons), id=self._fresh_id())
+        self.dialect.set_attributes(feature, filling.attributes)
+        self.dialect.insert(wall, self._new("bldg:opening|con:fillingSurface", feature))
+        return polygons
+
+    def _polygon(self, rings: list[Ring], name: str | None = None) -> Element:
+        new, own = self._new, self._fresh_id()
+        polygon = new("gml:Polygon", id=name or own)
+        for number, ring in enumerate(rings):
+            text = " ".join(f"{x} {y} {z}" for x, y, z in [*ring, ring[0]])
+            line = new(
+                "gml:LinearRing",
+                new("gml:posList", text=text, srsDimension="3"),
+                id=f"{own}_{number}",
+            )
+            polygon.append(new("gml:interior" if number else "gml:exterior", line))
+        return polygon
+
+    def _multi_surface(self, polygons: Iterable[Element]) -> Element:
+        members = (self._new("gml:surfaceMember", polygon) for polygon in polygons)
+        return self._new(
+            "bldg:lod3MultiSurface|core:lod3MultiSurface", self._new("gml:MultiSurface", *members)
+        )
+
+    def _relist(self, whole: Element) -> None:
+        """Make a solid or multi-surface list the new polygons, in a copy unless it is LoD3."""
+        in_place, target = self.shape.lod == 3, whole
+        if not in_place:
+            target = copy.deepcopy(whole)
+            target.tag = whole.tag.replace(f"}}lod{self.shape.lod}", "}lod3")
+            for element in target.iter("{*}*"):
+                element.attrib.pop(self.dialect.id, None)
+            self.dialect.insert(self.shape.feature, target)
+        for old, shell in zip(shells_of(whole), shells_of(target), strict=True):
+            for member, twin in list(zip(children(old), children(shell), strict=True)):
+                faces = self.shape.members[member]
+                if any(index in self._made for index in faces) or not (faces or in_place):
+                    shell.remove(twin)
+                    for index in faces:
+                        polygons = self._made.get(index, [self.shape.origins[index].polygon])
+                        shell.extend(map(self._member, polygons))
+
+    def _member(self, polygon: Element) -> Element:
+        if polygon.getparent() is None:
+            return self._new("gml:surfaceMember", polygon)
+        name = polygon.get(self.dialect.id) or self._fresh_id()
+        polygon.set(self.dialect.id, name)
+        return self._new("gml:surfaceMember", href=f"#{name}")

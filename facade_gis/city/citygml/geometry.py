@@ -1,0 +1,208 @@
+"""A building's polygons, gathered from its surfaces and solids through any links."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
+from facade_gis.city.citygml.looks import Look
+from facade_gis.city.model import (
+    DOOR,
+    FARTHEST,
+    MAX_FACES,
+    WALL,
+    WINDOW,
+    Broken,
+    Face,
+    Ring,
+    Texture,
+    edges_of,
+    open_edges,
+)
+
+_POLYGONS = ("Polygon", "PolygonPatch", "Triangle", "Rectangle")
+_FILLINGS = {"Window": WINDOW, "WindowSurface": WINDOW, "Door": DOOR, "DoorSurface": DOOR}
+_GEOMETRY = re.compile(r"lod([123])(Solid|MultiSurface)")
+_DEEPEST = 40
+
+
+@dataclass
+class Origin:
+    """Where a face came from: its polygon, its semantic surface, and its untextured looks."""
+
+    polygon: Element
+    surface: Element | None
+    looks: list[Look]
+
+
+@dataclass
+class Shape:
+    """One feature's geometry at one level of detail.
+
+    `wholes` are its own solid and multi-surface. For each member of their shells, `members` has the
+    faces that it leads to.
+    """
+
+    feature: Element
+    lod: int
+    faces: list[Face] = field(default_factory=list)
+    origins: list[Origin] = field(default_factory=list)
+    wholes: list[Element] = field(default_factory=list)
+    members: dict[Element, list[int]] = field(default_factory=dict)
+
+
+def boundary_surfaces(feature: Element, ids: dict[str, Element]) -> list[Element]:
+    holders = children(feature, "boundedBy", "boundary")
+    found = (inner for holder in holders for inner in _content(holder, ids))
+    return [surface for surface in found if name_of(surface) != "Envelope"]
+
+
+def shells_of(whole: Element) -> list[Element]:
+    """Return the elements that list the surfaces of a solid or multi-surface property."""
+    sides = (
+        side for solid in whole.iter("{*}Solid") for side in children(solid, "exterior", "interior")
+    )
+    return [shell for side in sides for shell in children(side)] or list(children(whole))
+
+
+class Reader:
+    """Reads the features of one member of the model."""
+
+    def __init__(
+        self, member: Element, dialect: Dialect, looks: Callable[[str], list[Look]]
+    ) -> None:
+        self._id, self._looks = dialect.id, looks
+        self.ids = {e.get(self._id): e for e in member.iterfind(f".//*[@{self._id}]")}
+        self._steps = 0
+
+    def shape(self, feature: Element) -> Shape | None:
+        """Return the highest level of detail up to 3, or None for a feature with none."""
+        surfaces = boundary_surfaces(feature, self.ids)
+        names = (name_of(part) for owner in (feature, *surfaces) for part in children(owner))
+        lod = max((int(found[1]) for found in map(_GEOMETRY.fullmatch, names) if found), default=0)
+        if not lod:
+            return None
+        shape, self._steps = Shape(feature, lod), 0
+        numbers: dict[frozenset[object], int] = {}
+        fillings = [
+            filling
+            for surface in surfaces
+            for holder in children(surface, "opening", "fillingSurface")
+            for filling in _content(holder, self.ids)
+        ]
+        for number, surface in enumerate(dict.fromkeys(surfaces + fillings)):
+            kind = _FILLINGS.get(name_of(surface), name_of(surface))
+            for holder in children(surface, f"lod{lod}MultiSurface"):
+                for face, origin in self._faces(holder, (surface,)):
+                    face.kind, face.surface, origin.surface = kind, number, surface
+                    self._add(shape, numbers, face, origin)
+
+        # A solid may repeat the surfaces' polygons rather than link them. Others are no walls.
+        stray = "Other" if any(face.kind == WALL for face in shape.faces) else None
+        shape.wholes = list(children(feature, f"lod{lod}Solid", f"lod{lod}MultiSurface"))
+        for whole in shape.wholes:
+            for shell in shells_of(whole):
+                above = [shell, *shell.iterancestors()]
+                for member in children(shell):
+                    shape.members[member] = []
+                    for face, origin in self._faces(member, tuple(above[: above.index(whole)])):
+                        face.kind = stray
+                        shape.members[member].append(self._add(shape, numbers, face, origin))
+        if stray and lod < 3:
+            _mend_wholes(shape)
+        return shape
+
+    def _add(
+        self, shape: Shape, numbers: dict[frozenset[object], int], face: Face, origin: Origin
+    ) -> int:
+        ring = face.rings[0]
+        key: frozenset[object] = frozenset(map(frozenset, edges_of(ring)))
+        if key not in numbers or origin.surface is not None:
+            numbers[key] = len(shape.faces)
+            shape.faces.append(face)
+            shape.origins.append(origin)
+        looks = shape.origins[numbers[key]].looks  # a material may be on the solid that lists it
+        looks += [look for look in origin.looks if look not in looks]
+        return numbers[key]
+
+    def _faces(
+        self, element: Element, above: tuple[Element, ...], flipped: bool = False
+    ) -> Iterator[tuple[Face, Origin]]:
+        self._steps += 1
+        if element in above:
+            raise Broken("its geometry links to itself")
+        if len(above) > _DEEPEST or self._steps > 10 * MAX_FACES:
+            raise Broken("its geometry is too large or nested too deeply")
+        name = name_of(element)
+        if name in _POLYGONS:
+            yield self._face(element, above, flipped)
+            return
+        flipped ^= name == "OrientableSurface" and element.get("orientation") == "-"
+        for inner in _content(element, self.ids):
+            yield from self._faces(inner, (*above, element), flipped)
+
+    def _face(
+        self, polygon: Element, above: tuple[Element, ...], flipped: bool
+    ) -> tuple[Face, Origin]:
+        holders = children(polygon, "exterior", "interior", "outerBoundaryIs", "innerBoundaryIs")
+        rings = [ring for holder in holders for ring in children(holder)]
+        if not rings:
+            raise Broken("a polygon has no ring")
+        order = slice(None, None, -1 if flipped else 1)
+        face, origin = Face([_points(ring)[order] for ring in rings]), Origin(polygon, None, [])
+        names = filter(None, (element.get(self._id) for element in (polygon, *above)))
+        for look in (look for name in names for look in self._looks(name)):
+            if look.places is None:
+                origin.looks.append(look)
+                continue
+            listed = [look.places.get(ring.get(self._id), []) for ring in rings]
+            pairs = list(zip(listed, face.rings, strict=True))
+            if all(len(places) >= len(points) for places, points in pairs):
+                mapped = [
+                    [(u, v) for u, v in places[: len(points)]][order] for places, points in pairs
+                ]
+                face.textures.append(Texture(look.image, mapped, look._replace(places=None)))
+        return face, origin
+
+
+def _mend_wholes(shape: Shape) -> None:
+    """A solid that divides the walls in another way would cover their openings."""
+    listed = {index for faces in shape.members.values() for index in faces}
+    if not listed or all(
+        index in listed for index, face in enumerate(shape.faces) if face.kind == WALL
+    ):
+        return
+    count = sum(origin.surface is not None for origin in shape.origins)
+    shells = [shell for whole in shape.wholes for shell in shells_of(whole) if len(shell)]
+    if all(index < count for index in listed):  # it only leaves some walls out
+        return
+    del shape.faces[count:], shape.origins[count:]
+    if len(shells) == 1 and not open_edges(face.rings for face in shape.faces):
+        shape.members = {member: [] for member in shape.members} | {
+            next(iter(shape.members)): list(range(count))
+        }
+    else:
+        shape.wholes = []
+
+
+def _content(element: Element, ids: dict[str, Element]) -> Iterator[Element]:
+    link = element.get(HREF)
+    if link is None:
+        return children(element)
+    if link.strip().removeprefix("#") not in ids:
+        raise Broken(f"it links to {link}, which is not part of it")
+    return iter([ids[link.strip().removeprefix("#")]])
+
+
+def _points(ring: Element) -> Ring:
+    texts = (part.text or "" for part in ring.iter("{*}posList", "{*}pos", "{*}coordinates"))
+    try:
+        values = list(map(float, " ".join(texts).replace(",", " ").split()))
+        points = list(zip(values[::3], values[1::3], values[2::3], strict=True))
+    except ValueError as error:
+        raise Broken("a ring is not a list of 3D points") from error
+    if not all(abs(value) < FARTHEST for value in values):
+        raise Broken("a coordinate is out of range")
+    if len(points) < 4:
+        raise Broken("a ring has fewer than three points")
+    return points[:-1] if points[0] == points[-1] else points

@@ -1,0 +1,81 @@
+"""What one member of a model says about others: appearances and links. It waits on disk."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from facade_gis.city.citygml.dialect import HREF, Element, parsed, serialised
+from facade_gis.city.citygml.looks import (
+    SURFACE_DATA,
+    Look,
+    drop_targets,
+    read_looks,
+    target_ids,
+    theme_of,
+)
+from facade_gis.geo.shelf import scratch_database
+
+_IDS = ".//@*[local-name() = 'id']"
+
+
+class Shared:
+    """`linked` has the ids that are linked to from outside their own member."""
+
+    def __init__(self) -> None:
+        self.linked: set[str] = set()
+        self._any = False
+        self._run = scratch_database(
+            "CREATE TABLE data (appearance, theme, xml); CREATE INDEX by_place ON data "
+            "(appearance);"
+            "CREATE TABLE named (id PRIMARY KEY, data); CREATE TABLE dropped (id PRIMARY KEY);"
+            "CREATE TABLE looks (target, look); CREATE INDEX by_target ON looks (target)"
+        ).execute
+
+    def keep(self, data: Element, appearance: int | None) -> None:
+        """Take surface data of the model's own appearance with this number, or of a member's."""
+        row = self._run(
+            "INSERT INTO data VALUES (?, ?, ?)", (appearance, theme_of(data), serialised(data))
+        ).lastrowid
+        for name in data.xpath(_IDS, smart_strings=False):
+            self._run("INSERT OR IGNORE INTO named VALUES (?, ?)", (name, row))
+        self._any = True
+
+    def note(self, member: Element) -> None:
+        own = set(member.xpath(_IDS, smart_strings=False))
+        links = (element.get(HREF) for element in member.iterfind(f".//*[@{HREF}]"))
+        self.linked |= {link[1:] for link in links if link.startswith("#")} - own
+        for data in member.iter(*SURFACE_DATA):
+            if target_ids(data) - own:
+                self.keep(data, None)
+
+    def index(self) -> None:
+        """Read what was kept, now that all it may link to is known."""
+        for theme, xml in self._run("SELECT theme, xml FROM data"):
+            for target, look in read_looks(parsed(xml), theme, self.find):
+                self._run("INSERT INTO looks VALUES (?, ?)", (target, json.dumps(look)))
+
+    def find(self, name: str) -> Element:
+        for (xml,) in self._run(
+            "SELECT xml FROM named JOIN data ON data.rowid = named.data WHERE id = ?", (name,)
+        ):
+            return parsed(xml).xpath(f"{_IDS}[. = $name]/..", name=name)[0]
+        return None
+
+    def looks(self, target: str) -> list[Look]:
+        rows = self._run("SELECT look FROM looks WHERE target = ?", (target,)) if self._any else ()
+        return [Look(*json.loads(look)) for (look,) in rows]
+
+    def drop(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._run("INSERT OR IGNORE INTO dropped VALUES (?)", (name,))
+
+    def data_of(self, appearance: int) -> Iterator[Element]:
+        """Yield an appearance's surface data, less the targets that were dropped."""
+        for (xml,) in self._run(
+            "SELECT xml FROM data WHERE appearance = ? ORDER BY rowid", (appearance,)
+        ):
+            data = parsed(xml)
+            query = "SELECT 1 FROM dropped WHERE id = ?"
+            if drop_targets(
+                data, {n for n in target_ids(data) if self._run(query, (n,)).fetchone()}
+            ):
+                yield data

@@ -1,0 +1,124 @@
+"""A city model where there is none: footprints raised to their heights, as CityJSON 2.0."""
+
+import json
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyproj
+import shapely
+
+from facade_gis.city.model import GROUND, ROOF, WALL
+from facade_gis.errors import InputError
+from facade_gis.geo.footprints import footprint_id
+from facade_gis.geo.tables import COLUMNS, Row, Table, column_names, only_layer
+from facade_gis.geo.vectors import reprojected
+from facade_gis.geo.wall import MAX_WALL_METRES, height_unit, map_crs, to_degrees
+
+_SCALE = 0.001
+
+
+def extrude(
+    path: Path, target: Path, fields: Mapping[str, str] | None, stated: str | int | None
+) -> list[dict[str, str]]:
+    """Write LoD1 solids with the layer's attributes, and return the footprints that gave none."""
+    table = Table(path, only_layer(path, "Polygon"))
+    table.crs = table.crs or (map_crs(stated) if stated else None)
+    columns = {key: (*names, *COLUMNS[key]) for key, names in column_names(fields).items()}
+    if not set(columns["footprint_height"]) & set(table.names):
+        raise InputError(
+            f"{path}: its footprints have no field {columns['footprint_height'][0]!r}; name "
+            "the one to "
+            "use for the height"
+        )
+    rows = [row for row in table.rows() if row.geometry and row.geometry.area]
+    if not rows:
+        raise InputError(f"{path}: it is neither a city model nor a layer of polygons")
+    crs = _flat_crs(table.crs, rows[0].geometry)
+    unit = height_unit(crs) if crs else 1
+    origin = np.round([*reprojected(rows[0].geometry, table.crs, crs).bounds[:2], 0])
+    objects: dict[str, Any] = {}
+    vertices: dict[tuple[int, ...], int] = {}
+    failed = []
+    for row in rows:
+        name = footprint_id(row, columns["building_id"])
+        name += f"-{row.number}" * (name in objects)
+        try:
+            base, height = _heights(row, columns, height_unit(table.crs) if table.crs else 1)
+        except InputError as error:
+            failed.append({"item": name, "error": str(error)})
+            continue
+        shape = shapely.force_2d(reprojected(row.geometry, table.crs, crs))
+        shape = shapely.transform(shape, lambda points: (points - origin[:2]) / _SCALE)
+        shape = shapely.orient_polygons(shapely.set_precision(shape.buffer(0), 1))
+        levels = [round(z / unit / _SCALE) for z in (base, base + height)]
+        solids = [_solid(part, levels, vertices) for part in shapely.get_parts(shape) if part.area]
+        attributes = {
+            key: v
+            for key, v in zip(table.fields, row.cells, strict=True)
+            if isinstance(v, str | int | float) and v == v
+        }
+        objects[name] = {"type": "Building", "attributes": attributes}
+        if len(solids) == 1:
+            objects[name]["geometry"] = solids
+        elif solids:
+            objects[name]["children"] = [f"{name}-part-{n}" for n in range(1, len(solids) + 1)]
+            for part, solid in zip(objects[name]["children"], solids, strict=True):
+                objects[part] = {"type": "BuildingPart", "parents": [name], "geometry": [solid]}
+    code = crs and crs.to_epsg()
+    model = {
+        "type": "CityJSON",
+        "version": "2.0",
+        "transform": {"scale": [_SCALE] * 3, "translate": origin.tolist()},
+        "metadata": {"referenceSystem": f"https://www.opengis.net/def/crs/EPSG/0/{code}"}
+        if code
+        else {},
+        "CityObjects": objects,
+        "vertices": list(vertices),
+    }
+    target.write_text(json.dumps(model))
+    return failed
+
+
+def _flat_crs(crs: pyproj.CRS | None, shape: shapely.Geometry) -> pyproj.CRS | None:
+    """Keep a CRS that CityJSON can name and that has lengths; else take the UTM zone."""
+    if crs is None or crs.is_engineering:
+        return None
+    if crs.is_projected and crs.to_epsg() not in (None, 3857):
+        return crs
+    longitude, latitude = to_degrees(crs).transform(*shape.bounds[:2])
+    if not (abs(longitude) <= 360 and abs(latitude) <= 90):
+        raise InputError(f"the footprints lie outside {crs.name}; check their CRS")
+    return pyproj.CRS(32601 + 100 * (latitude < 0) + int((longitude + 180) // 6 % 60))
+
+
+def _heights(row: Row, columns: Mapping[str, tuple[str, ...]], unit: float) -> tuple[float, float]:
+    base, height = row.figure(*columns["base_height"]), row.figure(*columns["footprint_height"])
+    if height is None or not 0.1 <= height <= MAX_WALL_METRES:
+        raise InputError(f"its height must be 0.1 to {MAX_WALL_METRES} m")
+    if base is None and row.geometry is not None and row.geometry.has_z:
+        base = float(shapely.get_coordinates(row.geometry, include_z=True)[:, 2].min()) * unit
+    return base or 0, height
+
+
+def _solid(
+    shape: shapely.Polygon, levels: list[int], vertices: dict[tuple[int, ...], int]
+) -> dict[str, Any]:
+    rings = [
+        shapely.get_coordinates(ring).astype(np.int64).tolist() for ring in shapely.get_rings(shape)
+    ]
+    low, high = (
+        [[vertices.setdefault((x, y, z), len(vertices)) for x, y in ring] for ring in rings]
+        for z in levels
+    )
+    walls = [
+        [[left, right, over_right, over_left]]
+        for below, above in zip(low, high, strict=True)
+        for (left, over_left), (right, over_right) in pairwise(zip(below, above, strict=True))
+    ]
+    faces = [[ring[:0:-1] for ring in low], [ring[:-1] for ring in high], *walls]
+    surfaces = [{"type": kind} for kind in (GROUND, ROOF, WALL)]
+    semantics = {"surfaces": surfaces, "values": [[0, 1, *[2] * len(walls)]]}
+    return {"type": "Solid", "lod": "1", "boundaries": [faces], "semantics": semantics}

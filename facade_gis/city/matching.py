@@ -1,0 +1,62 @@
+"""Which wall of the model an opening or a picture is meant for."""
+
+import numpy as np
+import shapely
+
+from facade_gis.city.sheets import Opening, Sheet
+from facade_gis.city.sides import Side
+
+REACH = 1.0  # metres by which a picture's plane may miss the model's wall
+_ASKEW = 0.25  # and the slope by which it may be turned against it
+
+
+def on_side(
+    opening: Opening, side: Side, base: float
+) -> tuple[float, Side, shapely.Polygon, float] | None:
+    """Return how well an opening suits a wall, its shape there and how far out it lies."""
+    body, raised = side.body, base if opening.floating else 0
+    if opening.object_id not in (None, body.id):
+        return None
+    places = [side.from_map(x, y, z + raised) for x, y, z in opening.points]
+    along, _, out = zip(*places, strict=True)
+    distance = abs(sum(out) / len(out))
+    if distance > REACH or max(out) - min(out) > _ASKEW * (max(along) - min(along)) + 0.3 * (
+        not opening.from_sheet
+    ):
+        return None
+    shape = shapely.Polygon([place[:2] for place in places])
+    backwards = not shape.exterior.is_ccw
+    if backwards and (
+        opening.from_sheet or opening.building_id not in (None, body.id, body.building_id)
+    ):
+        return None
+    if not shape.is_valid:
+        shape = shapely.orient_polygons(shape.convex_hull, exterior_cw=backwards)
+    frame = shapely.box(*side.bounds)
+    if not shape.area or not frame.intersects(shape):
+        return None
+    inside = (
+        sum(shape.intersection(part).area for part in (side.outline, *side.existing)) / shape.area
+    )
+    return min(inside, 0.9) - 0.4 * distance - 0.2 * backwards, side, shape, sum(out) / len(out)
+
+
+def shown_area(sheet: Sheet, side: Side, base: float) -> float:
+    """Return the area of a wall that a sheet spans."""
+    if sheet.object_id:
+        own = sheet.object_id == side.body.id and sheet.wall_id == side.id
+        return side.outline.area or 1e-6 if own else 0
+    raised = 0 if sheet.base else base
+    (left, low, near), (right, high, far) = (
+        side.from_map(x, y, height + raised)
+        for (x, y), height in zip(sheet.line, (sheet.base, sheet.top), strict=True)
+    )
+    # The ends' distances are wanted at one height, whichever way the wall leans.
+    near, far = near + side.lean * low, far + side.lean * high
+    if right <= left or abs(far - near) > _ASKEW * (right - left):
+        return 0
+    middle = np.clip((side.bounds[0] + side.bounds[2]) / 2, left, right)
+    if abs(np.interp(middle, (left, right), (near, far))) > REACH:
+        return 0
+    area = side.outline.intersection(shapely.box(left, low, right, high)).area
+    return area if area > 0.15 * side.outline.area else 0

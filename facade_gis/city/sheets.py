@@ -1,0 +1,202 @@
+"""A layer of openings, lifted into 3D and kept by place until its building comes by.
+
+A *sheet* is the part of a wall plane that one picture shows: a row of the layer `walls`.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyproj
+import shapely
+
+from facade_gis.errors import InputError
+from facade_gis.geo.shelf import Shelf
+from facade_gis.geo.tables import Row, Table, layers_in, only_layer
+from facade_gis.geo.vectors import reprojected
+from facade_gis.geo.wall import LOCAL, MAX_WALL_METRES, Wall, height_unit, vertical_unit
+
+
+class Sheet(NamedTuple):
+    """`line` runs from left to right in the model's CRS; the rest is as the layer has it."""
+
+    line: list[list[float]]
+    base: float
+    top: float
+    wall_id: str
+    building_id: str | None
+    object_id: str | None
+    status: str
+    reason: str | None
+    wall_area: float | None
+    seen: float | None
+
+
+class Opening(NamedTuple):
+    """`points` are east and north in the model's CRS, and heights in metres.
+
+    One from a sheet winds counter-clockwise from outside. `floating` says that its heights count
+    from the building's base.
+    """
+
+    points: list[list[float]]
+    name: str
+    confidence: float | None
+    inferred: bool
+    building_id: str | None = None
+    object_id: str | None = None
+    from_sheet: bool = False
+    floating: bool = False
+
+
+class Openings:
+    """`left_out` has the reason and number of each feature that cannot be lifted.
+
+    With `may_float`, a base height of 0 is taken for one that was never given.
+    """
+
+    def __init__(self, path: Path, crs: pyproj.CRS, *, inferred: bool, may_float: bool) -> None:
+        self.may_float = may_float
+        self.openings, self.sheets, self._crs = Shelf(), Shelf(), crs
+        self.left_out: list[tuple[str, int]] = []
+        layers = layers_in(path)
+        if {"openings", "walls"} <= layers.keys() and "|" not in path.name:
+            found = self._from_sheets(Table(path, "openings"), Table(path, "walls"))
+        else:
+            found = self._upright(Table(path, only_layer(path, "Polygon", "openings_3d")))
+        for opening in found:
+            if inferred or not opening.inferred:
+                (west, south, _), (east, north, _) = (
+                    np.min(opening.points, 0),
+                    np.max(opening.points, 0),
+                )
+                self.openings.add((west, south, east, north), opening)
+
+    def _upright(self, table: Table) -> Iterator[Opening]:
+        crs = table.crs or self._crs
+        unit = (vertical_unit(crs) or 1) if "sill_height_m" in table.names else height_unit(crs)
+        for row in table.rows():
+            for shape in self._polygons(row):
+                points = shapely.get_coordinates(
+                    reprojected(shape.exterior, table.crs, self._crs), include_z=True
+                )
+                if not shape.has_z or not np.ptp(points[:, 2]):
+                    raise InputError(
+                        f"{table.path}: its openings are flat and it has no layer of walls; "
+                        "use the GeoPackage from a placed picture, or upright 3D polygons"
+                    )
+                if np.isfinite(points).all():
+                    yield _opening(
+                        points[:-1] * (1, 1, unit), row, building_id=row.text("building_id")
+                    )
+                else:
+                    self.left_out.append(("it lies outside the model's CRS", row.number))
+
+    def _from_sheets(self, table: Table, walls: Table) -> Iterator[Opening]:
+        crs, flats = walls.crs or LOCAL, Shelf()
+        if crs.is_engineering and not self._crs.is_engineering:
+            raise InputError(f"{table.path}: its walls have no place on the map")
+        for row in walls.rows():
+            heights = row.figure("base_height_m"), row.figure("top_height_m")
+            if row.text("status") == "failed":  # it has no picture, but its wall should say why
+                heights = -MAX_WALL_METRES, MAX_WALL_METRES
+            if not row.geometry or heights[0] is None or heights[1] is None:
+                continue
+            ends = shapely.get_coordinates(row.geometry)[[0, -1]]
+            line = reprojected(shapely.LineString(ends), crs, self._crs)
+            sheet = Sheet(
+                shapely.get_coordinates(line).tolist(),
+                heights[0],
+                heights[1],
+                row.text("wall_id") or "",
+                row.text("building_id"),
+                row.text("object_id"),
+                row.text("status") or "done",
+                row.text("reason"),
+                row.figure("wall_area_m2"),
+                row.figure("seen"),
+            )
+            if np.isfinite(sheet.line).all():
+                self.sheets.add(line.bounds, sheet)
+            if np.isfinite(sheet.line).all() and sheet.status != "failed":
+                flats.add(row.geometry.bounds, (ends.tolist(), sheet), name=sheet.wall_id)
+
+        @lru_cache(256)
+        def wall_of(x0: float, y0: float, x1: float, y1: float, base: float, top: float) -> Wall:
+            return Wall((x0, y0), (x1, y1), crs, base, top, "")
+
+        for row in table.rows():
+            for shape in self._polygons(row):
+                shape = reprojected(shape, table.crs, crs)
+                flat = shapely.get_coordinates(shape.exterior)[:-1]
+                # A polygon that was drawn with no wall id can only be meant for a picture under it.
+                name = row.text("wall_id")
+                reach = 1e-3 if crs.is_geographic else 100
+                near = (
+                    flats.named(name)
+                    if name
+                    else [v for _, v, _ in flats.near(shape.buffer(reach).bounds)]
+                )
+                fits = []
+                for ends, values in near:
+                    sheet = Sheet(*values)
+                    if name or sheet.status == "done":
+                        wall = wall_of(*ends[0], *ends[1], sheet.base, sheet.top)
+                        places = np.column_stack(~wall.to_map @ tuple(flat.T))
+                        middle = places.mean(0)
+                        if (name and len(near) == 1) or (
+                            (middle > 0) & (middle < (wall.length, wall.height))
+                        ).all():
+                            fits.append((wall, sheet, places))
+                if len(fits) == 1:
+                    yield self._lifted(row, *fits[0])
+                else:
+                    cause = (
+                        "it lies on several walls' pictures, and needs its wall_id"
+                        if fits
+                        else "its wall_id names no wall, or it lies on none"
+                    )
+                    self.left_out.append((cause, row.number))
+
+    def _lifted(self, row: Row, wall: Wall, sheet: Sheet, places: Any) -> Opening:
+        if not shapely.LinearRing(places).is_ccw:
+            places = places[::-1]
+        left, right = np.array(sheet.line)
+        plan = left + places[:, :1] / wall.length * (right - left)
+        return _opening(
+            np.column_stack([plan, sheet.base + places[:, 1]]),
+            row,
+            building_id=sheet.building_id,
+            object_id=sheet.object_id,
+            from_sheet=True,
+            floating=not sheet.base and not sheet.object_id,
+        )
+
+    def _polygons(self, row: Row) -> list[shapely.Polygon]:
+        shape = row.geometry
+        parts = (
+            [shape] if shape is None or shape.geom_type == "Polygon" else shapely.get_parts(shape)
+        )
+        found = [part for part in parts if part and part.geom_type == "Polygon"]
+        if not found:
+            self.left_out.append(("it is not a polygon", row.number))
+        elif _is_true(row.text("in_roof")):
+            self.left_out.append(("it is in the roof", row.number))
+            return []
+        elif (name := (row.text("class") or "").lower()) in ("balcony", "wall", "roof"):
+            self.left_out.append((f"a {name} is no opening", row.number))
+            return []
+        return found
+
+
+def _is_true(text: str | None) -> bool:
+    return (text or "").lower() in ("1", "true", "t", "yes")
+
+
+def _opening(points: Any, row: Row, **place: Any) -> Opening:
+    name = (row.text("class", "type") or "window").lower()
+    return Opening(
+        points.tolist(), name, row.figure("confidence"), _is_true(row.text("inferred")), **place
+    )

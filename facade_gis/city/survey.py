@@ -1,0 +1,139 @@
+"""A first pass over a model: all its walls, kept by place, and what they hide of each other."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from facade_gis.city.frames import Frames
+from facade_gis.city.model import Body, Broken, CityFile
+from facade_gis.city.sides import Side, offset, sides_of
+from facade_gis.geo.shelf import Bounds, Shelf
+from facade_gis.geo.wall import Point, metres_per_unit
+from facade_gis.geo.wall_layers import WallRow
+
+_PARTY = 0.6  # metres between walls that stand back to back
+_SAME = 0.03  # metres between planes that count as one
+_REACH = 1.5  # metres between a user's line and its wall
+
+
+def all_sides(models: list[CityFile], frames: Frames) -> Iterator[tuple[CityFile, Side, float]]:
+    """Yield every wall of the buildings that are whole, with the share of the buildings done."""
+    total, number = sum(model.count for model in models), 0
+    for model in models:
+        for building in model.buildings():
+            number += 1
+            for body in building.bodies:
+                yield from (
+                    (model, side, number / max(number, total))
+                    for side in _sides_or_none(body, frames)
+                )
+
+
+class _Known(NamedTuple):
+    id: str
+    building_id: str
+    outward: tuple[float, float]
+    base_line: list[Point]
+    base_height: float
+    outlines: list[list[tuple[float, float, float]]]
+
+
+class Neighbourhood:
+    """The pass is made when its result is first needed."""
+
+    def __init__(self, models: list[CityFile], frames: Frames) -> None:
+        self.models, self.frames = models, frames
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        shelf = Shelf()
+        for _, side, _ in all_sides(self.models, self.frames):
+            outlines = [
+                [side.frame.on_map(point) for point in side.body.faces[index].rings[0]]
+                for index in side.faces
+            ]
+            outlines += [[side.to_map(*p) for p in box.exterior.coords] for box in side.existing]
+            building = side.body.building_id
+            shelf.add(
+                side.reach(0),
+                _Known(side.id, building, side.outward, side.base_line, side.base_height, outlines),
+            )
+        return shelf
+
+    def cover(self, side: Side) -> shapely.Geometry:
+        """Return the part of a wall that other walls stand against, in its own coordinates."""
+        shapes = [shape for shape, _ in self._parallel(side, -1, _PARTY)]
+        return shapely.union_all(shapes).intersection(side.outline)
+
+    def has_rival(self, side: Side, shape: shapely.Polygon, out: float) -> bool:
+        """Tell whether a shape, this far out from a wall, is more likely meant for another.
+
+        Only its winding says which of two walls that stand back to back is meant.
+        """
+        if not shape.exterior.is_ccw and self.cover(side).intersects(shape.centroid):
+            return True
+        return abs(out) > _SAME and any(
+            abs(other - out) < abs(out) - _SAME / 2 and face.intersects(shape.centroid)
+            for face, other in self._parallel(side, 1, 2 * abs(out), shape.centroid.x)
+        )
+
+    def _near(self, bounds: Bounds) -> list[_Known]:
+        return [_Known(*values) for _, values, _ in self._shelf.near(bounds)]
+
+    def _parallel(
+        self, side: Side, sense: int, reach: float, along: float | None = None
+    ) -> Iterator[tuple[shapely.Geometry, float]]:
+        """Yield the near faces that look a wall's way or the opposite, and their distance out."""
+        for other in self._near(side.reach(reach)):
+            if other.id == side.id or sense * np.dot(other.outward, side.outward) < 0.97:
+                continue
+            for outline in other.outlines:
+                places = np.array([side.from_map(*point) for point in outline])
+                ends = places[[places[:, 0].argmin(), places[:, 0].argmax()]]
+                at = np.clip(ends[:, 0], *side.bounds[::2]).mean() if along is None else along
+                out = float(np.interp(at, ends[:, 0], ends[:, 2]))
+                if abs(out) < reach:
+                    yield offset(shapely.Polygon(places[:, :2]), 0), out
+
+    def completed(self, row: WallRow, ends: tuple[Point, Point]) -> WallRow:
+        """Turn a row the way its wall faces, and fill in its base and building from the model.
+
+        `ends` are the row's in the model's CRS.
+        """
+        metres = np.array(metres_per_unit(ends[0], self.frames.crs))
+        left, right = np.array(ends) * metres
+        along, line = (right - left) / math.dist(left, right), shapely.LineString([left, right])
+        walls = []
+        for _, building, outward, base_line, base, _ in self._near(
+            tuple(line.buffer(_REACH).bounds / np.tile(metres, 2))
+        ):
+            facing = along[1] * outward[0] - along[0] * outward[1]
+            other = shapely.LineString(np.array(base_line) * metres)
+            shared = other.intersection(line.buffer(_REACH, cap_style="flat")).length
+            if abs(facing) > 0.95 and shared > 0.3 * min(line.length, other.length):
+                own = building == row.building_id
+                distance = other.centroid.distance(line)
+                # On a party line both ways fit, and the user's own is kept.
+                walls.append((not own, round(distance, 1), facing < 0, base, building))
+        if not walls or row.ends is None:
+            return row
+        _, _, backwards, _, building = min(walls)
+        base = min(wall[3] for wall in walls if wall[4] == building)
+        return replace(
+            row,
+            ends=(row.ends[1], row.ends[0]) if backwards else row.ends,
+            base_height=base if row.base_height is None else row.base_height,
+            building_id=row.building_id or building,
+        )
+
+
+def _sides_or_none(body: Body, frames: Frames) -> list[Side]:
+    try:
+        return sides_of(body, frames)
+    except Broken:
+        return []

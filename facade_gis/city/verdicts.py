@@ -1,0 +1,90 @@
+"""What became of each wall and why, and the totals that go into the model."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from facade_gis.city.fitting import Fitter, Hole
+from facade_gis.city.matching import shown_area
+from facade_gis.city.model import DOOR, WINDOW, Body
+from facade_gis.city.sheets import Sheet
+from facade_gis.city.sides import Side
+
+_ENOUGH_SEEN = 0.6  # of a wall, for a ratio
+
+
+@dataclass
+class WallResult:
+    """What became of one wall. `area` is that which was seen, if enough of it was."""
+
+    side: Side
+    status: str
+    reason: str | None = None
+    holes: list[Hole] = field(default_factory=list)
+    area: float | None = None
+
+    def glazed(self, *, inferred: bool = True) -> float:
+        shapes = (
+            h.shape
+            for h in self.holes
+            if h.kind == WINDOW and (inferred or not h.attributes["inferred"])
+        )
+        return sum(shape.area for shape in shapes)
+
+
+def judged(side: Side, fitter: Fitter | None, sheets: list[Sheet], base: float) -> WallResult:
+    holes = fitter.holes if fitter else []
+    shown = [(part, sheet) for sheet in sheets if (part := shown_area(sheet, side, base))]
+    usable = [(area, sheet) for area, sheet in shown if sheet.status == "done"]
+    area: float | None = None
+    if usable:
+        covered = min(side.outline.area, sum(area for area, _ in usable))
+        sheet = max(usable, key=lambda pair: pair[0])[1]
+        # A texture's own count leaves out what roofs and neighbours hide.
+        if sheet.seen is None:
+            area = covered if covered >= _ENOUGH_SEEN * side.outline.area else None
+        elif sheet.seen >= _ENOUGH_SEEN:
+            area = sheet.wall_area
+    elif holes:
+        area = side.outline.area
+    if side.existing:
+        return WallResult(
+            side,
+            "enriched" if holes else "has openings",
+            "the model has openings here already",
+            holes,
+        )
+    partly = None if area else "too little of it was seen for a ratio"
+    if holes:
+        return WallResult(side, "enriched", partly, holes, area)
+    if not side.valid:
+        return WallResult(side, "invalid", "one of its polygons crosses itself")
+    if usable:
+        return WallResult(
+            side, "no openings", partly or "it was seen, and has none that fit", [], area
+        )
+    if shown:
+        sheet = max(shown, key=lambda pair: pair[0])[1]
+        return WallResult(side, sheet.status, sheet.reason)
+    if side.is_small:
+        return WallResult(side, "too small", "it is too narrow or low for an opening")
+    return WallResult(side, "no picture", "no picture or opening lies on it")
+
+
+def totals_of(body: Body, walls: list[WallResult]) -> dict[str, Any]:
+    kinds = [hole.kind for wall in walls for hole in wall.holes]
+    kinds += [kind for kind, _ in {(face.kind, face.surface) for face in body.faces} if kind]
+    totals: dict[str, Any] = {
+        "facade_windows": kinds.count(WINDOW),
+        "facade_doors": kinds.count(DOOR),
+    }
+    totals |= dict.fromkeys(("facade_seen_wall_area", "facade_window_to_wall_ratio"))
+    seen = [wall for wall in walls if wall.area]
+    # With openings from before, nothing says how much of the building they stand for.
+    if seen and not any(wall.side.existing for wall in walls):
+        area = math.fsum(wall.area or 0 for wall in seen)
+        totals["facade_seen_wall_area"] = round(area, 2)
+        totals["facade_window_to_wall_ratio"] = round(
+            min(1.0, sum(w.glazed() for w in seen) / area), 4
+        )
+    return totals
