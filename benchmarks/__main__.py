@@ -1,7 +1,18 @@
 import argparse
 from importlib import import_module
 
-NAMES = ("accuracy", "scale", "trees", "occlusion", "inpainting", "repetitions", "speed", "toolbox")
+NAMES = (
+    "accuracy",
+    "scale",
+    "trees",
+    "occlusion",
+    "inpainting",
+    "repetitions",
+    "rectify",
+    "speed",
+    "growth",
+    "toolbox",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Needs FACADE_GIS_DATA.")
 parser.add_argument(

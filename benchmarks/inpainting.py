@@ -35,7 +35,7 @@ def run(split: str) -> None:
         files = Path(scratch, "holed.tif"), Path(scratch, "hole.tif")
         methods = {
             "facade_gis": lambda *_: (
-                facade_gis.inpaint(files[0], mask=files[1]).rasters["inpainted"].rgb()
+                facade_gis.inpaint(files[0], mask=files[1]).rasters["inpainted"].rgb
             ),
             "PyPatchMatch": lambda image, hole: patch_match.inpaint(image, hole, patch_size=3),
             "OpenCV Telea": lambda image, hole: cv2.inpaint(image, hole, 3, cv2.INPAINT_TELEA),

@@ -9,22 +9,26 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from PIL import Image
 
 import facade_gis
 from benchmarks.data import pictures, table
+from facade_gis.drawing.cameras import photograph
 
-COMMANDS = ("parse", "classify", "symmetry", "lattice", "inpaint", "repeat")
+COMMANDS = ("parse", "rectify", "place", "classify", "symmetry", "lattice", "inpaint", "repeat")
+MEGAPIXELS = (0.25, 2.5, 25)
 
 
 def seconds(job: Callable[[], object], repeats: int) -> float:
     job()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return median(times)
+    return median(timed(job) for _ in range(repeats))
+
+
+def timed(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
 
 
 def command_line(*arguments: object) -> None:
@@ -38,33 +42,80 @@ def usual_picture(split: str) -> Path:
     return by_size[len(by_size) // 2]
 
 
+def enlarged(image: Image.Image, megapixels: float, path: Path) -> Path:
+    zoom = (megapixels * 1e6 / image.width / image.height) ** 0.5
+    image.resize([round(side * zoom) for side in image.size]).save(path, quality=90)
+    return path
+
+
+def inputs(
+    split: str, folder: Path, sizes: tuple[float, ...] = MEGAPIXELS
+) -> dict[str, list[Path]]:
+    """Write the usual picture, and an oblique photo of it, in several sizes."""
+    flat = Image.open(usual_picture(split))
+    photo = Image.fromarray(
+        photograph(
+            np.array(flat), (0, 0, *flat.size), (30, 20, 2), size=(870, 1150), fill=0.95
+        ).image
+    )
+    return {
+        name: [enlarged(image, size, folder / f"{name}-{size}.jpg") for size in sizes]
+        for name, image in (("flat", flat), ("photo", photo))
+    }
+
+
 def run(split: str) -> None:
-    usual = usual_picture(split)
-    with tempfile.TemporaryDirectory() as out, Image.open(usual) as image:
-        larger = [Path(out, f"{factor}.jpg") for factor in (10, 100)]
-        for path in larger:
-            image.resize([round(side * int(path.stem) ** 0.5) for side in image.size]).save(
-                path, quality=90
-            )
-        rows = []
+    from benchmarks.reference import forward_pass
+
+    with tempfile.TemporaryDirectory() as out:
+        jobs, yardstick = (
+            [partial(facade_gis.parse, path, out) for path in pictures("artdeco", split)],
+            forward_pass(),
+        )
+        jobs[0](), yardstick()
+        ours, bare = np.median([(timed(job), timed(yardstick)) for job in jobs * 3], axis=0)
+        table(
+            ["parse of ArtDeco pictures, median s", "Bare ResNet-18 FPN, s", "Ratio", "--help, s"],
+            [
+                [
+                    f"{ours:.3f}",
+                    f"{bare:.3f}",
+                    f"{ours / bare:.2f}",
+                    f"{seconds(partial(command_line, '--help'), 3):.2f}",
+                ]
+            ],
+        )
+        made, rows = inputs(split, Path(out)), []
         for name in COMMANDS:
-            base, *more = (
-                seconds(partial(getattr(facade_gis, name), path, out), repeats)
-                for path, repeats in zip([usual, *larger], (9, 3, 1), strict=True)
+            paths, options = (
+                made["photo" if name == "rectify" else "flat"],
+                {"width": 20} if name == "place" else {},
             )
-            whole = seconds(partial(command_line, name, usual, "--out", out), 3)
-            rows.append(
-                [name, f"{base:.3f}", *(f"{time / base:.1f}" for time in more), f"{whole:.2f}"]
+            job, flags = (
+                partial(getattr(facade_gis, name), **options),
+                ["--width", 20] * bool(options),
             )
-        size = "{} x {}".format(*image.size)
+            library = [
+                seconds(partial(job, paths[0], out), 5),
+                *(timed(partial(job, path, out)) for path in paths[1:]),
+            ]
+            whole = [
+                timed(partial(command_line, name, path, "--out", out, *flags)) for path in paths
+            ]
+            rows.append([name, *(f"{time:.2f}" for time in library + whole)])
         table(
             [
                 "Command",
-                f"Library, {size}, s",
-                "10 x the pixels, ratio",
-                "100 x, ratio",
-                "Command line, s",
+                *(
+                    f"{way}, {size} MP"
+                    for way in ("Library", "Command line")
+                    for size in MEGAPIXELS
+                ),
             ],
             rows,
         )
-    print(f"`--help`: {seconds(partial(command_line, '--help'), 3):.2f} s")
+        photos = inputs(split, Path(out), (1, 24))["photo"]
+        table(
+            ["rectify, 1 MP, s", "24 MP, s"],
+            [[f"{seconds(partial(facade_gis.rectify, path, out), 5):.3f}" for path in photos]],
+        )

@@ -1,141 +1,91 @@
-"""The `facade-gis` command. Options left out take the defaults of the Python functions."""
+"""The `facade-gis` command: running it, and what it prints."""
 
-import argparse
 import glob
 import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import facade_gis
+from facade_gis.arguments import BATCHED, ON_WALLS, build_parser
 
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="facade-gis", description=facade_gis.__doc__)
-    parser.add_argument("--version", action="version", version=facade_gis.__version__)
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(
-        name: str,
-        summary: str,
-        inputs: str | None = "IMAGE",
-        *,
-        many: bool = True,
-        vectors: bool = False,
-    ) -> argparse.ArgumentParser:
-        sub = commands.add_parser(
-            name, help=summary, description=summary, argument_default=argparse.SUPPRESS
-        )
-        if inputs:
-            sub.add_argument("inputs", metavar=inputs, nargs="+" if many else 1)
-        sub.add_argument(
-            "--out", metavar="DIR", required=True, help="gets one folder for each input"
-        )
-        if vectors:
-            sub.add_argument(
-                "--format",
-                dest="vector_format",
-                choices=("gpkg", "geojson"),
-                help="of the vector layers",
-            )
-        return sub
-
-    command("demo", "run the main job on a drawn façade", None)
-
-    sub = command(
-        "parse", "find windows, doors and shop fronts in rectified pictures", vectors=True
-    )
-    other_model = sub.add_mutually_exclusive_group()
-    other_model.add_argument("--scores", metavar="RASTER", help="class scores from another model")
-    other_model.add_argument("--labels", metavar="RASTER", help="class codes from another model")
-    for stage in ("symmetry", "lattices"):
-        sub.add_argument(
-            f"--no-{stage}",
-            dest=stage,
-            action="store_false",
-            help=f"do not use {stage} behind trees",
-        )
-
-    sub = command("place", "put a rectified picture on its wall", many=False)
-    sub.add_argument("--line", nargs=4, type=float, required=True, metavar=("X0", "Y0", "X1", "Y1"),
-                     help="the wall's base, under the picture's left and right edges")  # fmt: skip
-    sub.add_argument("--crs", required=True, help="of the line, such as EPSG:28992")
-    sub.add_argument("--base-height", type=float, metavar="M", help="of the picture's bottom edge")
-    sub.add_argument(
-        "--top-height", type=float, metavar="M", help="of its top edge, if not in proportion"
-    )
-    sub.add_argument("--wall-id")
-    sub.add_argument("--building-id")
-
-    sub = command("inpaint", "paint out trees and cars with the façade's own parts")
-    sub.add_argument(
-        "--mask",
-        metavar="FILE",
-        help="a raster that is not zero, or polygons, where to fill instead",
-    )
-
-    sub = command("repeat", "find all repetitions of example elements", many=False, vectors=True)
-    sub.add_argument(
-        "--box",
-        nargs=4,
-        type=float,
-        action="append",
-        metavar=("X0", "Y0", "X1", "Y1"),
-        help="around an example, in pixels; may be repeated",
-    )
-    sub.add_argument(
-        "--click",
-        nargs=2,
-        type=float,
-        action="append",
-        metavar=("X", "Y"),
-        help="on an example, in pixels; may be repeated",
-    )
-    sub.add_argument("--examples", metavar="LAYER", help="points or polygons on the picture")
-    sub.add_argument(
-        "--class",
-        dest="classes",
-        action="append",
-        metavar="NAME",
-        help="of each box, then each click",
-    )
-    sub.add_argument("--merge", metavar="LAYER", help="openings to add, without duplicates")
-    sub.add_argument("--no-network", dest="network", action="store_false", help="go by looks alone")
-
-    command("classify", "score each pixel with the network alone")
-    command("symmetry", "find the façade's mirror axis", vectors=True)
-    command("lattice", "find grids of repeated windows", vectors=True)
-
-    sub = command("vectorize", "turn label rasters into openings", "LABELS", vectors=True)
-    sub.add_argument("--image", help="the picture, to find the glazed fronts of shop storeys")
-    sub.add_argument("--occlusion", metavar="RASTER", help="non-zero where the wall is hidden")
-    return parser
+_COUNTS = (
+    "items",
+    "buildings",
+    "enriched",
+    "floors",
+    "windows",
+    "doors",
+    "shops",
+    "inferred",
+    "needs_look",
+)
+_BATCH_ONLY = {"walls", "crs", "fields", "pictures", "footprints", "workers", "scheduler"}
+_LAYERS = (".geojson", ".shp", ".fgb", ".csv", ".xlsx", ".ods")
+_LONG = ("enrich", "walls", "train", "evaluate")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command on each input. One that fails is reported, and the others go on."""
+    """Return 0, or 1 if anything failed. In a batch, the other items go on."""
     parser = build_parser()
     options = vars(parser.parse_args(arguments))
     name, paths = options.pop("command"), _expanded(options.pop("inputs", []))
-    if len(paths) > 1 and (
-        single := options.keys() & {"scores", "labels", "image", "occlusion", "mask"}
-    ):
-        parser.error(f"--{min(single)} belongs to one input, but {len(paths)} were given")
+    if name in ON_WALLS and len(paths) == 1 and paths[0].lower().endswith(_LAYERS):
+        options.setdefault("walls", paths.pop())
+    if "fields" in options:
+        options["fields"] = dict(options["fields"])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = 0
+    is_batch = name in BATCHED and (
+        len(paths) != 1 or os.path.isdir(paths[0]) or bool(options.keys() & _BATCH_ONLY)
+    )
     try:
-        for inputs in [[path] for path in paths] or [[]]:
-            try:
-                result = getattr(facade_gis, name)(*inputs, **options)
-                print(f"{result.folder}{_summary(result.report)}", flush=True)
-            except facade_gis.FacadeError as error:
-                print(f"facade-gis: {error}", file=sys.stderr)
-                status = 1
+        if is_batch or name in _LONG:
+            return _run_long(name, paths, options, is_batch=is_batch)
+        result = getattr(facade_gis, name)(*paths, **options)
+        print(_summary(result.folder, result.report))
+    except facade_gis.FacadeError as error:
+        print(f"facade-gis: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("facade-gis: there is not enough memory for this input", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
-    return status
+    return 0
+
+
+def _run_long(name: str, paths: list[str], options: dict[str, Any], *, is_batch: bool) -> int:
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
+    with tqdm(total=1, bar_format=layout, disable=None, leave=False, smoothing=0.05) as bar:
+
+        def progress(done: float, step: str) -> None:
+            bar.set_description_str(step, refresh=False)
+            bar.update(max(0, done - bar.n))
+
+        def each(folder: Path, outcome: dict[str, Any]) -> None:
+            if "error" in outcome:
+                bar.write(f"facade-gis: {outcome['error']}", sys.stderr)
+            else:
+                bar.write(_summary(folder, outcome["report"]))
+                sys.stdout.flush()
+
+        if is_batch:
+            result = facade_gis.batch(name, paths, **options, progress=progress, each=each)
+        else:
+            result = getattr(facade_gis, name)(paths, **options, progress=progress)
+    failed = result.report.get("failed", [])
+    for item in () if is_batch else failed:
+        print(f"facade-gis: {item['item']}: {item['error']}", file=sys.stderr)
+    # A batch's standard output is one entry for each item, which scripts read.
+    summary = _summary(options.get("out", result.folder), result.report)
+    if not is_batch or sys.stderr.isatty():
+        print(summary, file=sys.stderr if is_batch else sys.stdout)
+    return int(bool(failed))
 
 
 def _expanded(patterns: list[str]) -> list[str]:
@@ -146,10 +96,7 @@ def _expanded(patterns: list[str]) -> list[str]:
     ]  # fmt: skip
 
 
-def _summary(report: dict[str, Any]) -> str:
-    counts = [
-        f"{key} {report[key]}"
-        for key in ("floors", "windows", "doors", "shops", "inferred")
-        if key in report
-    ]
-    return "\n  ".join([f": {', '.join(counts)}" if counts else "", *report.get("notes", [])])
+def _summary(place: Path | None, report: dict[str, Any]) -> str:
+    counts = ", ".join(f"{key} {report[key]}" for key in _COUNTS if key in report)
+    head = ": ".join(filter(None, (str(place or ""), counts)))
+    return "\n  ".join([head, *report.get("notes", []), *report.get("doubts", [])])

@@ -4,19 +4,16 @@ Each line on standard input is a request, answered by `progress` lines and then 
 either `error` or `folder`. The process ends with its input. See docs/architecture.md.
 """
 
-import json
-import os
-import sys
-import traceback
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import facade_gis
 from facade_gis.classes import COLOURS
 from facade_gis.geo.raster_writing import convert_raster
+from facade_gis.jobs.lines import Json, failure, serve
 from facade_gis.workflows.inpaint import COLOURS as FILL_COLOURS
 from facade_gis.workflows.preview import INFERRED
-from facade_gis.workflows.result import Progress
 
 _LEGENDS = {
     name: [(code.name.lower(), code, colour) for code, colour in colours.items() if code]
@@ -24,35 +21,27 @@ _LEGENDS = {
 }
 
 
-def answer(request: dict[str, Any], progress: Progress) -> dict[str, Any]:
+def answer(request: Json, send: Callable[[Json], None]) -> Json:
     """Run a command, and copy its rasters to the paths, formats and CRS that the host asks for."""
+    start, told = time.monotonic(), 0.0
+
+    def progress(done: float, step: str) -> None:
+        nonlocal told
+        elapsed = time.monotonic() - start
+        if elapsed < 1 or elapsed > told + 1:
+            told, left = elapsed, elapsed * (1 - done) / max(done, 1e-3)
+            estimate = f", about {left / 60:.0f} min left" if elapsed > 10 and left > 60 else ""
+            send({"progress": done, "step": step + estimate})
+
     try:
         result = getattr(facade_gis, request["command"])(**request["arguments"], progress=progress)
         for copy in request.get("copies", []):
-            convert_raster(
-                result.folder / copy["file"], Path(copy["path"]), copy["driver"], copy["crs"]
-            )
-    except facade_gis.FacadeError as error:
-        return {"error": str(error)}
-    except MemoryError:
-        return {"error": "there is not enough memory for this picture"}
+            if (source := result.folder / copy["file"]).exists():
+                convert_raster(source, Path(copy["path"]), copy["driver"], copy["crs"])
     except Exception as error:  # the host shows one sentence, and logs the rest
-        return {
-            "error": f"facade_gis failed unexpectedly ({error!r})",
-            "detail": traceback.format_exc(),
-        }
+        return failure(error)
     return {"folder": str(result.folder), "report": result.report, "inferred": INFERRED, **_LEGENDS}
 
 
 def main() -> None:
-    # Keep the pipe to ourselves: whatever a C library prints goes to standard error.
-    with os.fdopen(os.dup(1), "w") as pipe:
-        os.dup2(2, 1)
-
-        def send(message: dict[str, Any]) -> None:
-            print(json.dumps(message), file=pipe, flush=True)
-
-        for line in sys.stdin:
-            send(
-                answer(json.loads(line), lambda done, step: send({"progress": done, "step": step}))
-            )
+    serve(answer)

@@ -45,7 +45,7 @@ def test_bit_depths(scene, dtype, factor, tmp_path):
         tmp_path / "a.tif", "w", width=width, height=height, count=3, dtype=dtype
     ) as file:
         file.write((np.moveaxis(scene.image, -1, 0) * float(factor)).astype(dtype))
-    assert (read_raster(tmp_path / "a.tif").rgb() == scene.image).all()
+    assert (read_raster(tmp_path / "a.tif").rgb == scene.image).all()
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
@@ -171,7 +171,7 @@ def test_equal_stems_keep_their_own_folders(scene, tmp_path):
     assert main(["parse", paths[0], "missing.jpg", paths[1], "--out", str(out)]) == 1
     assert main(["parse", paths[2], paths[1], "--out", str(out)]) == 0
     reports = {
-        folder.name: json.loads((folder / "report.json").read_bytes()) for folder in out.iterdir()
+        path.parent.name: json.loads(path.read_bytes()) for path in out.glob("*/report.json")
     }
     assert {name: report["input"] for name, report in reports.items()} == dict(
         zip(("x", "x-2", "x-3"), paths, strict=True)

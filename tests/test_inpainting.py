@@ -53,7 +53,7 @@ def test_a_motif_is_mended_where_it_is_hidden_or_odd():
 def test_the_tree_goes_and_the_windows_come_back(tmp_path):
     image, clean = demo_picture(), draw_facade(DESIGN, seed=3, pixels_per_metre=36).image
     result = facade_gis.inpaint(saved(image, tmp_path / "tree.png"))
-    filled, how = result.rasters["inpainted"].rgb(), result.rasters["filled"].bands[0]
+    filled, how = result.rasters["inpainted"].rgb, result.rasters["filled"].bands[0]
     tree = (image != clean).any(2)
     assert (how[tree] > 0).mean() > 0.97
     assert (filled[how == 0] == image[how == 0]).all()
@@ -95,6 +95,6 @@ def test_a_users_mask_at_sixteen_bits(scene, tmp_path, kind):
 def test_empty_and_full_masks(scene, picture, tmp_path):
     blank = np.zeros(scene.labels.shape, np.uint8)
     untouched = facade_gis.inpaint(picture, mask=saved(blank, tmp_path / "none.png"))
-    assert (untouched.rasters["inpainted"].rgb() == scene.image).all()
+    assert (untouched.rasters["inpainted"].rgb == scene.image).all()
     with pytest.raises(facade_gis.InputError, match="nothing to fill it from"):
         facade_gis.inpaint(picture, mask=saved(blank + 1, tmp_path / "all.png"))

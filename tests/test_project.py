@@ -25,12 +25,21 @@ def imports(folder):
     [
         (
             "facade_gis/methods",
-            r"numpy|cv2|numba|onnxruntime|maxflow|facade_gis\.(methods|drawing|arrays|classes|errors)",
+            r"numpy|cv2|numba|onnx|google.protobuf|onnxruntime|maxflow|facade_gis\.(methods|drawing|arrays|classes|errors)",
         ),
         (
             "facade_gis/geo",
             r"numpy|affine|PIL|rasterio|shapely|pyproj|pyogrio|facade_gis\.(geo|arrays|classes|errors)",
         ),
+        (
+            "facade_gis/city",
+            r"numpy|cv2|PIL|shapely|pyproj|lxml|facade_gis\.(city|geo|arrays|errors)",
+        ),
+        ("facade_gis/drawing", r"numpy|cv2|facade_gis\.(drawing|arrays|classes)"),
+        *[
+            (f"facade_gis/{name}", r"(?!torch|scipy|qgis|facade_gis\.(training|cli|worker))\w+")
+            for name in ("workflows", "jobs")
+        ],
         ("qgis_plugin", r"qgis"),
     ],
 )
@@ -50,6 +59,7 @@ def test_help_loads_no_heavy_package():
 def test_the_python_examples_run(scene, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved(scene.image, tmp_path / "house.jpg")
+    saved(scene.image, tmp_path / "photos" / "house.jpg")
     page = (ROOT / "docs" / "python.md").read_text("utf-8")
     (tmp_path / "examples.py").write_text(
         "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), "utf-8"

@@ -12,14 +12,18 @@ from facade_gis.workflows.result import PathLike, Progress, Result, delivered, s
 
 
 def classify(
-    image: PathLike, out: PathLike | None = None, *, progress: Progress = silent
+    image: PathLike,
+    out: PathLike | None = None,
+    *,
+    model: PathLike | None = None,
+    progress: Progress = silent,
 ) -> Result:
     """Score each pixel of a rectified façade picture, with no rules about façades applied.
 
     The rasters are `scores` (12 named bands, 0-255), `labels` (the best class) and `occlusion`.
     For polygons and straight edges, use `parse`.
     """
-    scored = read_scored(image, progress)
+    scored = read_scored(image, model, progress)
     raster, scores = scored.raster, scored.scores
     labels = scores.labels(raster.shape)
     bands = np.empty((len(BANDS), *raster.shape), np.uint8)
@@ -29,7 +33,7 @@ def classify(
         "scores": Raster(bands, raster.grid, raster.valid, names=BANDS)
     }
     report = {"storey_pixels": round(scores.storey * raster.shape[0] / scores.shape[0], 1)}
-    result = Result(scored.inputs, report, preview.tinted(scored.image, labels, 0.5), rasters)
+    result = Result(scored.inputs, report, preview.tinted(scored.raster.rgb, labels, 0.5), rasters)
     return delivered(result, out, progress)
 
 

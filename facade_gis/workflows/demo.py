@@ -1,16 +1,21 @@
 """The main job, on a scene that needs no download."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facade_gis.arrays import Bytes
+from facade_gis.city.model import GROUND, ROOF, WALL
 from facade_gis.drawing import Design, draw_facade, draw_tree, paste
 from facade_gis.geo.grid import Grid
 from facade_gis.geo.rasters import Raster
+from facade_gis.workflows.enrich import enrich
 from facade_gis.workflows.parse import parse
 from facade_gis.workflows.place import place
-from facade_gis.workflows.result import PathLike, Progress, Result, folder_for, silent
+from facade_gis.workflows.result import PathLike, Progress, Result, folder_for, silent, within
+from facade_gis.workflows.staging import staged
 
 DESIGN = Design(
     bays=("window", "french", "window", "window", "window", "french", "window"),
@@ -20,7 +25,8 @@ DESIGN = Design(
     top="dormers",
     material="stone",
 )
-_CRS, _LEFT = "EPSG:32631", (500_000.0, 5_400_000.0)
+_EPSG, _LEFT, _ALONG = 32631, (500_000.0, 5_400_000.0), (0.96, 0.28)
+_DEPTH = 11  # metres
 
 
 def demo_picture() -> Bytes:
@@ -30,13 +36,44 @@ def demo_picture() -> Bytes:
 
 
 def demo(out: PathLike, *, progress: Progress = silent) -> Result:
-    """Draw a façade behind a tree, place it on a map and parse it, all into `out/demo/`."""
+    """Draw a façade behind a tree, place and parse it, and build its LoD3 model, in `out/demo/`."""
     folder, image = folder_for(Path(out, "demo", "placed.tif"), out, "demo"), demo_picture()
     picture, placed = folder / "picture.tif", folder / "placed.tif"
     drawn = Raster(np.moveaxis(image, -1, 0), Grid(image.shape[:2]))
     Result((placed,), {}, image, {"picture": drawn}).save(folder)
-    right = np.add(_LEFT, np.multiply((0.96, 0.28), DESIGN.width))
-    place(picture, line=(*_LEFT, *right), crs=_CRS, wall_id="demo").save(folder)
-    result = parse(placed, progress=progress)
+    right = np.add(_LEFT, np.multiply(_ALONG, DESIGN.width))
+    place(picture, line=(*_LEFT, *right), crs=_EPSG, wall_id="demo", building_id="house").save(
+        folder
+    )
+    result = parse(placed, progress=within(progress, 0, 0.8))
     result.save(folder)
+    with staged(folder, (), "demo") as staging:
+        (staging / "lod2.city.json").write_text(json.dumps(_house()))
+    enrich(
+        folder / "lod2.city.json",
+        folder / "lod3.city.json",
+        openings=folder / "openings.gpkg",
+        surfaces=True,
+    )
     return result
+
+
+def _house() -> dict[str, Any]:
+    """The LoD2 model behind the picture, with a mansard roof."""
+    eaves, ridge = DESIGN.eaves, DESIGN.eaves + 2.9
+    gable = (0, 0), (0, eaves), (0.8, ridge), (_DEPTH - 0.8, ridge), (_DEPTH, eaves), (_DEPTH, 0)
+    turn = np.array([(*_ALONG, 0), (-_ALONG[1], _ALONG[0], 0), (0, 0, 1)])
+    points = [(along, *corner) for along in (0, DESIGN.width) for corner in gable] @ turn
+    around = [[a, a + 6, (a + 1) % 6 + 6, (a + 1) % 6] for a in range(6)]
+    faces = [[ring] for ring in (*around, list(range(6)), list(range(11, 5, -1)))]
+    kinds = [{"type": kind} for kind in (WALL, ROOF, GROUND)]
+    semantics = {"surfaces": kinds, "values": [[0, 1, 1, 1, 0, 2, 0, 0]]}
+    solid = {"type": "Solid", "lod": "2", "boundaries": [faces], "semantics": semantics}
+    return {
+        "type": "CityJSON",
+        "version": "2.0",
+        "metadata": {"referenceSystem": f"https://www.opengis.net/def/crs/EPSG/0/{_EPSG}"},
+        "transform": {"scale": [0.001] * 3, "translate": [*_LEFT, 0]},
+        "CityObjects": {"house": {"type": "Building", "geometry": [solid]}},
+        "vertices": np.rint(1000 * points).astype(int).tolist(),
+    }

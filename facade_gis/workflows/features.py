@@ -25,14 +25,14 @@ _FIELDS = {
     "behind_balcony": bool,
     "in_roof": bool,
 }
-_PLACED_FIELDS = {
+PLACED_OPENING_FIELDS = _FIELDS | {
     "building_id": str,
     "width_m": float,
     "height_m": float,
     "area_m2": float,
     "sill_height_m": float,
 }
-_WALL_FIELDS = {
+WALL_FIELDS = {
     "wall_id": str,
     "building_id": str,
     "base_height_m": float,
@@ -73,7 +73,7 @@ def describe(
     to_pixels, wall = cells_to_pixels(shape, grid), grid.wall
     to_map, to_wall = grid.to_map @ to_pixels, grid.to_wall @ to_pixels if grid.to_wall else None
     names: dict[str, Any] = {"wall_id": wall_id(grid, name)} | (wall_report(wall) if wall else {})
-    fields = _FIELDS | _PLACED_FIELDS if wall else _FIELDS
+    fields = PLACED_OPENING_FIELDS if wall else _FIELDS
 
     def layer(openings: tuple[Opening, ...], layer_fields: dict[str, type]) -> Layer:
         features = []
@@ -106,11 +106,11 @@ def describe(
         ]
         row = Feature(
             shapely.LineString([wall.left, wall.right]),
-            {field: report[field] for field in _WALL_FIELDS},
+            {field: report[field] for field in WALL_FIELDS},
         )
         layers |= {
             "openings_3d": Layer("Polygon Z", fields, upright),
-            "walls": Layer("LineString", _WALL_FIELDS, [row]),
+            "walls": Layer("LineString", WALL_FIELDS, [row]),
         }
     return layers, report
 

@@ -10,7 +10,7 @@ from facade_gis.geo.rasters import coded
 from facade_gis.methods.inpainting import How, detected_holes, fill_holes, overgrown
 from facade_gis.methods.regularity import find_regularity, regularised
 from facade_gis.workflows import preview
-from facade_gis.workflows.inputs import about, read_mask, score
+from facade_gis.workflows.inputs import about, model_path, read_mask, score
 from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
 
 COLOURS = {
@@ -26,6 +26,7 @@ def inpaint(
     out: PathLike | None = None,
     *,
     mask: PathLike | None = None,
+    model: PathLike | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Fill what hides a rectified façade with the façade's own mirrored and repeated parts.
@@ -40,7 +41,10 @@ def inpaint(
     hole = None if mask is None else read_mask(Path(mask), raster)
     progress(0.1, "Finding walls, windows and trees")
     scored = score(
-        inputs[0], raster, raster.rgb() if hole is None else overgrown(raster.rgb(), hole)
+        inputs[0],
+        raster,
+        model_path(model),
+        image=None if hole is None else overgrown(raster.rgb, hole),
     )
     progress(0.5, "Filling hidden parts")
     found = find_regularity(scored.scores, scored.grey)
@@ -59,4 +63,4 @@ def inpaint(
         "filled_pixels": {kind.name.lower(): int(np.count_nonzero(how == kind)) for kind in COLOURS}
     }
     rasters = {"inpainted": inpainted, "filled": coded(how, raster.grid, COLOURS)}
-    return delivered(Result(inputs, report, preview.small(inpainted.rgb()), rasters), out, progress)
+    return delivered(Result(inputs, report, preview.small(inpainted.rgb), rasters), out, progress)

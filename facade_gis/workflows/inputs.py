@@ -15,23 +15,28 @@ from facade_gis.geo.raster_reading import read_raster
 from facade_gis.geo.rasters import Raster
 from facade_gis.geo.vectors import is_vector, read_covered
 from facade_gis.methods.classify import classify
-from facade_gis.methods.scores import BANDS, Scores, from_labels, from_likelihoods, resized
+from facade_gis.methods.runtime import session
+from facade_gis.methods.scores import (
+    BANDS,
+    STOREY_METRES,
+    Scores,
+    from_labels,
+    from_likelihoods,
+    resized,
+)
 from facade_gis.workflows.result import PathLike, Progress
-
-_STOREY_METRES = 3.2
 
 
 @dataclass(frozen=True)
 class Scored:
     inputs: tuple[Path, ...]
     raster: Raster
-    image: Bytes
     scores: Scores
 
     @property
     def grey(self) -> Bytes:
         """The picture on the scores' grid."""
-        return resized(cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY), self.scores.shape)
+        return resized(cv2.cvtColor(self.raster.rgb, cv2.COLOR_RGB2GRAY), self.scores.shape)
 
 
 @contextmanager
@@ -43,38 +48,43 @@ def about(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
-def read_scored(
-    image: PathLike,
-    progress: Progress,
-    *,
-    scores: PathLike | None = None,
-    labels: PathLike | None = None,
+def model_path(model: PathLike | None) -> Path | None:
+    """Check a user's model file before any long work starts."""
+    if model is None:
+        return None
+    session(Path(model))
+    return Path(model)
+
+
+def read_scored(image: PathLike, model: PathLike | None, progress: Progress) -> Scored:
+    progress(0, "Reading the picture")
+    raster = read_raster(Path(image))
+    progress(0.15, "Finding walls, windows and trees")
+    return score(Path(image), raster, model_path(model))
+
+
+def score(
+    path: Path, raster: Raster, model: Path | None, *, image: Bytes | None = None, detail: float = 1
+) -> Scored:
+    """Run the network on a raster, or on an `image` in its stead, from the scale that it states."""
+    pixel, shown = raster.grid.to_wall, raster.rgb if image is None else image
+    aspect, storey = (pixel.a / -pixel.e, STOREY_METRES / -pixel.e) if pixel else (1, None)
+    with about(path):
+        scores = classify(
+            shown, valid=raster.valid, aspect=aspect, storey=storey, detail=detail, model=model
+        )
+    return Scored((path,), raster, scores)
+
+
+def read_other_scores(
+    path: Path, raster: Raster, scores: PathLike | None, labels: PathLike | None
 ) -> Scored:
     if scores is not None and labels is not None:
         raise InputError("give either class scores or labels, not both")
-    inputs = tuple(Path(path) for path in (image, scores, labels) if path is not None)
-    progress(0, "Reading the picture")
-    raster = read_raster(inputs[0])
-    progress(0.15, "Finding walls, windows and trees")
-    if len(inputs) == 1:
-        return score(inputs[0], raster, raster.rgb())
-    other = read_companion(inputs[1], raster)
-    with about(inputs[1]):
+    other = read_companion(given := Path(scores or labels or ""), raster)
+    with about(given):
         found = _likelihoods(other) if labels is None else from_labels(codes(other))
-    return Scored(inputs, raster, raster.rgb(), found.within(raster.valid))
-
-
-def score(path: Path, raster: Raster, image: Bytes, detail: float = 1) -> Scored:
-    """Run the network, starting at the scale that a placed picture states."""
-    pixel = raster.grid.to_wall
-    aspect, storey = (pixel.a / -pixel.e, _STOREY_METRES / -pixel.e) if pixel else (1, None)
-    with about(path):
-        return Scored(
-            (path,),
-            raster,
-            image,
-            classify(image, valid=raster.valid, aspect=aspect, storey=storey, detail=detail),
-        )
+    return Scored((path, given), raster, found.within(raster.valid))
 
 
 def read_companion(path: Path, picture: Raster) -> Raster:

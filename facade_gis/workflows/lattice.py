@@ -17,6 +17,7 @@ def lattice(
     image: PathLike,
     out: PathLike | None = None,
     *,
+    model: PathLike | None = None,
     vector_format: str = "gpkg",
     progress: Progress = silent,
 ) -> Result:
@@ -25,9 +26,9 @@ def lattice(
     The layer `lattices` has a polygon for each cell, with its `row` from the bottom, its `column`
     from the left and the share of it that is `hidden`. It is empty for an irregular façade.
     """
-    scored = read_scored(image, progress)
+    scored = read_scored(image, model, progress)
     progress(0.7, "Matching repeated features")
-    grid, scores, canvas = scored.raster.grid, scored.scores, preview.small(scored.image)
+    grid, scores, canvas = scored.raster.grid, scored.scores, preview.small(scored.raster.rgb)
     to_map = grid.to_map @ cells_to_pixels(scores.shape, grid)
     name = wall_id(grid, folder_for(scored.inputs[0], out).name)
     features, report = [], []

@@ -25,7 +25,7 @@ _LEAST_SIDE = 4  # pixels
 Numbers = Sequence[float] | Sequence[Sequence[float]]
 
 
-def _rows(values: Numbers, width: int, form: str) -> Array:
+def rows_of(values: Numbers, width: int, form: str) -> Array:
     try:
         rows = np.array(values, float, ndmin=2)
     except ValueError as error:
@@ -44,9 +44,12 @@ def read_marks(
 ) -> list[tuple[shapely.Geometry, str]]:
     """Return each example's shape, in pixels of the upright picture, and its class."""
     marks: list[tuple[shapely.Geometry, str | None]] = [
-        (shapely.box(*row), None) for row in _rows(box, 4, "a box is four numbers: x0, y0, x1, y1")
+        (shapely.box(*row), None)
+        for row in rows_of(box, 4, "a box is four numbers: x0, y0, x1, y1")
     ]
-    marks += [(shapely.Point(row), None) for row in _rows(click, 2, "a click is two numbers: x, y")]
+    marks += [
+        (shapely.Point(row), None) for row in rows_of(click, 2, "a click is two numbers: x, y")
+    ]
     if examples is not None:
         drawn = read_features(Path(examples), grid)
         if not drawn:
@@ -106,7 +109,7 @@ def read_openings(path: Path, grid: Grid) -> tuple[list[Element], dict[Box, dict
             raise InputError(f"{path}: not all of it is polygons that lie on this picture")
         outline, stated = _outline(shape, bounds), values.get("confidence")
         corners = None if outline is None else tuple(map(tuple, outline.tolist()))
-        confidence = float(stated) if isinstance(stated, np.number) and np.isfinite(stated) else 1
+        confidence = float(stated) if isinstance(stated, int | float) and np.isfinite(stated) else 1
         flags = {
             key: bool(values.get(key) == 1) for key in ("inferred", "behind_balcony", "in_roof")
         }

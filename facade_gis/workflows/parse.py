@@ -1,11 +1,28 @@
 """The main job: a façade picture in, labels and openings out."""
 
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+
+from facade_gis.arrays import Array
+from facade_gis.classes import COLOURS, Label, label_named
+from facade_gis.geo.raster_reading import read_raster
+from facade_gis.geo.rasters import Raster, coded
+from facade_gis.geo.vectors import Feature
 from facade_gis.methods.analysis import analyse
 from facade_gis.methods.openings import survey
+from facade_gis.methods.parsing import Layout
+from facade_gis.methods.rectify.camera import mapped
+from facade_gis.methods.rectify.facades import warped
 from facade_gis.workflows import preview
 from facade_gis.workflows.classify import label_rasters
 from facade_gis.workflows.features import describe
-from facade_gis.workflows.inputs import read_scored
+from facade_gis.workflows.inputs import Scored, about, model_path, read_other_scores, score
+from facade_gis.workflows.photos import Photo, Rectified
 from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
 
 
@@ -17,26 +34,103 @@ def parse(
     labels: PathLike | None = None,
     symmetry: bool = True,
     lattices: bool = True,
+    rectify: bool = True,
+    wall_id: str | None = None,
+    model: PathLike | None = None,
     vector_format: str = "gpkg",
     progress: Progress = silent,
 ) -> Result:
-    """Find the windows, doors, shop fronts and balconies in a rectified façade picture.
+    """Find the windows, doors, shop fronts and balconies in a façade picture.
 
     The result has the rasters `labels` and `occlusion` and the layers `openings` and `balconies`,
     all lying on the input. A picture from `place` also gives metres, `openings_3d` and `walls`.
     With `out`, it is saved in `out/<stem>/`.
 
-    `scores` or `labels` is a raster from another model, to use instead of the shipped network.
+    An oblique photo is rectified first, unless it is georeferenced or `rectify` is off. The totals
+    are then those of its main façade, and `parts` has the head-on result of each façade.
+
+    `scores` or `labels` is a raster from another model, to use instead of the network.
     `symmetry` and `lattices` let those two fill in what trees hide; either way, an opening that is
     mostly hidden needs support from visible ones, and is marked `inferred`.
-    The picture must show the wall head-on: rectangles do not fit an oblique photo.
     """
-    scored = read_scored(image, progress, scores=scores, labels=labels)
-    progress(0.6, "Fitting floors and openings")
-    layout = analyse(scored.scores, scored.grey, symmetry=symmetry, lattices=lattices)
-    found, cells, grid = survey(layout), scored.scores.shape, scored.raster.grid
-    layers, report = describe(found, cells, grid, folder_for(scored.inputs[0], out).name)
-    codes = layout.labels(scored.raster.shape)
-    picture = preview.with_openings(preview.tinted(scored.image, codes), found, cells)
-    result = Result(scored.inputs, report, picture, label_rasters(scored, codes), layers, grid.crs)
+    progress(0, "Reading the picture")
+    raster, network = read_raster(source := Path(image)), model_path(model)
+    name = wall_id or folder_for(source, out).name
+
+    def parsed(scored: Scored, name: str) -> Result:
+        progress(0.6, "Fitting floors and openings")
+        layout = analyse(scored.scores, scored.grey, symmetry=symmetry, lattices=lattices)
+        return described(scored, layout, name)
+
+    progress(0.15, "Finding walls, windows and trees")
+    if scores is not None or labels is not None:
+        result = parsed(read_other_scores(source, raster, scores, labels), name)
+    elif rectify and (photo := Photo(raster, network)).is_oblique:
+        with about(source):
+            facades = photo.facades()
+        names = [name, *(f"{name}-{number}" for number in range(2, len(facades) + 1))]
+        parts = [
+            parsed(score(source, f.raster, network), n) for f, n in zip(facades, names, strict=True)
+        ]
+        result = _on_photo(raster, facades, parts)
+    else:
+        result = parsed(score(source, raster, network), name)
     return delivered(result, out, progress, vector_format)
+
+
+def described(scored: Scored, layout: Layout, name: str) -> Result:
+    found, cells, grid = survey(layout), scored.scores.shape, scored.raster.grid
+    layers, report = describe(found, cells, grid, name)
+    codes = layout.labels(scored.raster.shape)
+    picture = preview.with_openings(preview.tinted(scored.raster.rgb, codes), found, cells)
+    return Result(scored.inputs, report, picture, label_rasters(scored, codes), layers, grid.crs)
+
+
+def _on_photo(photo: Raster, facades: list[Rectified], parts: list[Result]) -> Result:
+    """Carry the results of head-on façades back to the photo."""
+    planes = {name: np.zeros(photo.shape, np.uint8) for name in parts[0].rasters}
+    layers = {name: replace(layer, features=[]) for name, layer in parts[0].layers.items()}
+    for facade, part in zip(facades, parts, strict=True):
+        back = np.linalg.inv(facade.homography)
+        free = planes["labels"] == 0
+        for name, plane in planes.items():
+            np.copyto(
+                plane,
+                warped(part.rasters[name].bands[0], back, photo.shape, blend=False),
+                where=free,
+            )
+        move = partial(_moved, np.reshape(photo.grid.to_map, (3, 3)) @ back @ np.diag([1, -1, 1]))
+        for name, layer in layers.items():
+            layer.features.extend(
+                Feature(move(shape), values) for shape, values in part.layers[name].features
+            )
+        part.rasters["rectified"] = facade.raster
+        part.report |= facade.report()
+    np.putmask(planes["labels"], planes["labels"] == 0, Label.BACKGROUND)
+
+    canvas = preview.tinted(photo.rgb, planes["labels"])
+    to_canvas = np.diag([*np.divide(canvas.shape[1::-1], photo.shape[::-1]), 1]) @ np.reshape(
+        ~photo.grid.to_map, (3, 3)
+    )
+    for shape, values in layers["openings"].features:
+        colour = preview.INFERRED if values["inferred"] else COLOURS[label_named(values["class"])]
+        corners = np.rint(mapped(to_canvas, shapely.get_coordinates(shape)) - 0.5).astype(np.int32)
+        cv2.polylines(canvas, [corners], True, colour, 2)
+    numbered = {str(number): part for number, part in enumerate(parts, 1)}
+    report = parts[0].report | {
+        "rectified": True,
+        "facades": [{"folder": name, **part.report} for name, part in numbered.items()],
+        "notes": [
+            "The photo is oblique, so it was rectified first. Neighbours in the façade's "
+            "plane are left out."
+        ],
+    }
+    rasters = {
+        name: coded(plane if photo.valid is None else plane * photo.valid, photo.grid)
+        for name, plane in planes.items()
+    }
+    return Result(parts[0].inputs, report, canvas, rasters, layers, parts=numbered)
+
+
+def _moved(homography: Array, shape: shapely.Geometry) -> shapely.Geometry:
+    return shapely.orient_polygons(shapely.transform(shape, partial(mapped, homography)))

@@ -6,71 +6,163 @@ from pathlib import Path
 
 import pyproj
 from affine import Affine
-from pyproj.exceptions import CRSError
 from rasterio.crs import CRS
 
 from facade_gis.errors import InputError
+from facade_gis.geo.footprints import Footprints
 from facade_gis.geo.grid import Grid
 from facade_gis.geo.raster_reading import read_raster
-from facade_gis.geo.wall import Wall, measure
+from facade_gis.geo.rasters import Raster
+from facade_gis.geo.wall import LOCAL, Point, Wall, map_crs, measure
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import wall_report
+from facade_gis.workflows.inputs import about, model_path
+from facade_gis.workflows.photos import Photo, Rectified
 from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
+
+_SAME, _ALIKE = 0.03, 0.12  # shares by which a picture's height may differ from its wall's
+_STOREYS = 2.2, 5.2  # metres
 
 
 def place(
     image: PathLike,
     out: PathLike | None = None,
     *,
-    line: Sequence[float],
-    crs: str | int,
+    line: Sequence[float] | None = None,
+    footprints: PathLike | None = None,
+    at: Sequence[float] | None = None,
+    crs: str | int | None = None,
+    width: float | None = None,
+    height: float | None = None,
     base_height: float = 0,
     top_height: float | None = None,
+    crop: bool = False,
     wall_id: str | None = None,
     building_id: str | None = None,
+    model: PathLike | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Georeference a rectified picture that spans a wall from end to end, as the raster `placed`.
+    """Georeference a picture of a wall, as the raster `placed`.
 
-    `line` is x0, y0, x1, y1 in `crs` (east or longitude first): the wall's base under the
-    picture's left and right edges. The heights, in metres, are those of its bottom and top edges;
-    the top follows from the picture's proportions unless given. No pixel is resampled.
+    The wall is a `line`: x0, y0, x1, y1 in `crs` (east or longitude first), from left to right as
+    seen from outside. Or it is the side of `footprints` nearest to the point `at`. Footprints also
+    turn a line the right way round. With only a `width` or `height`, the result is in metres but
+    has no place on the map.
+
+    An oblique photo is rectified and cropped to its façade first. A head-on picture is not
+    resampled, and its edges are taken for the wall's ends and base, unless `crop` is on or it does
+    not fit the wall's `height`. Heights are in metres. A picture is stretched only to a
+    `top_height`; if it disagrees with `height`, the report has `doubts`.
     """
-    if len(line) != 4:
-        raise InputError("the base line needs four numbers: x0, y0, x1, y1")
-    left, right, system = (
-        (float(line[0]), float(line[1])),
-        (float(line[2]), float(line[3])),
-        _map_crs(crs),
-    )
-    length = measure(left, right, system)[0]
+    ends, system, found_id = _base_line(line, footprints, at, crs)
+    if ends is None and width is None and height is None:
+        raise InputError(
+            "give the wall's base line, a footprint and a point, or its width or height"
+        )
+    if ends and width is not None:
+        raise InputError("give either the wall's place or its width, not both")
+    if not all(size is None or size > 0 for size in (width, height)):
+        raise InputError("the wall's width and height must be above 0")
+    length = measure(*ends, system)[0] if ends else width
     progress(0, "Reading the picture")
     raster = read_raster(source := Path(image))
-    rows, columns = raster.shape
-    top = base_height + length * rows / columns if top_height is None else top_height
+    progress(0.2, "Finding the façade")
+    photo = Photo(raster, model_path(model))
+    facade = photo.unchanged()
+    misfit = length and height and top_height is None and not _fits(facade, length, height, _ALIKE)
+    with about(source):
+        if crop or photo.is_oblique or (misfit and photo.planes):
+            facade = photo.facades(width=length)[0]
+        report, (rows, columns) = facade.report(), facade.raster.shape
+        if length is None:
+            assert height is not None
+            if "top" in facade.unseen:
+                raise InputError("the top of its wall is not in view, so give the width instead")
+            length = height * columns / (rows - (facade.eaves or 0))
+
+    if footprints is not None and found_id is None:
+        report["doubts"].append(
+            "No footprint lies along its line, so left and right are unchecked."
+        )
+    shown = length * rows / columns
+    if top_height is None and height and not _fits(facade, length, height, _ALIKE):
+        report["doubts"].append(
+            f"At {length:.1f} m wide, the façade in the picture is {shown:.1f} m high, but the "
+            f"wall is {height:g} m. It was not stretched; check its ends and base."
+        )
+    elif not _STOREYS[0] < (storey := (facade.storey or 0) * length / columns or 3) < _STOREYS[1]:
+        report["doubts"].append(
+            f"At {length:.1f} m wide, its storeys would be {storey:.1f} m high; check its ends."
+        )
+    elif height and facade.aspect_from == "picture" and abs(shown / height - 1) < _SAME:
+        shown = height  # the difference is the rounding to pixels
+    left, right = ends or ((0, 0), (length, 0))
     wall = Wall(
         left,
         right,
         system,
         float(base_height),
-        float(top),
+        float(base_height + shown if top_height is None else top_height),
         wall_id or folder_for(source, out).name,
-        building_id,
+        building_id or found_id,
     )
-    to_wall = Affine(length / columns, 0, 0, 0, -wall.height / rows, wall.height)
-    grid = Grid(raster.shape, wall.to_map @ to_wall, CRS.from_wkt(system.to_wkt()), wall)
-    report = wall_report(wall) | {"pixel_size_m": [round(to_wall.a, 5), round(-to_wall.e, 5)]}
-    placed = replace(raster.in_colour(), grid=grid)
+    placed = on_wall(facade.raster, wall)
+    report |= wall_report(wall) | {
+        "pixel_size_m": [round(length / columns, 5), round(wall.height / rows, 5)]
+    }
     return delivered(
-        Result((source,), report, preview.small(raster.rgb()), {"placed": placed}), out, progress
+        Result((source,), report, preview.of(placed), {"placed": placed}), out, progress
     )
 
 
-def _map_crs(name: str | int) -> pyproj.CRS:
-    try:
-        crs = pyproj.CRS.from_user_input(name)
-    except CRSError as error:
-        raise InputError(f"{name!r} is not a known CRS; give one such as EPSG:28992") from error
-    if not (crs.is_projected or crs.is_geographic or crs.is_engineering):
-        raise InputError(f"{crs.name} is not a CRS for maps; give a projected or geographic one")
-    return crs
+def on_wall(raster: Raster, wall: Wall) -> Raster:
+    """Give a head-on picture the grid on which it spans a wall."""
+    rows, columns = raster.shape
+    to_wall = Affine(wall.length / columns, 0, 0, 0, -wall.height / rows, wall.height)
+    return replace(
+        raster,
+        grid=Grid(raster.shape, wall.to_map @ to_wall, CRS.from_wkt(wall.crs.to_wkt()), wall),
+    )
+
+
+def _fits(facade: Rectified, length: float, height: float, slack: float) -> bool:
+    """A wall's height may be given to its eaves or to its ridge, and a photo may cut it off."""
+    rows, columns = facade.raster.shape
+    eaves, ridge = (length / columns * (rows - row) for row in (facade.eaves or 0, 0))
+    return eaves * (1 - slack) <= height and (
+        "top" in facade.unseen or height <= ridge * (1 + slack)
+    )
+
+
+def _base_line(
+    line: Sequence[float] | None,
+    footprints: PathLike | None,
+    at: Sequence[float] | None,
+    crs: str | int | None,
+) -> tuple[tuple[Point, Point] | None, pyproj.CRS, str | None]:
+    """Return the wall's left and right ends, their CRS, and the id of its footprint."""
+    if line is not None and len(line) != 4:
+        raise InputError("the base line needs four numbers: x0, y0, x1, y1")
+    if at is not None and (len(at) != 2 or footprints is None or line is not None):
+        raise InputError(
+            "a point is two numbers, and picks a side of the footprints in place of a line"
+        )
+    system = None if crs is None else map_crs(crs)
+    ends = (
+        None
+        if line is None
+        else ((float(line[0]), float(line[1])), (float(line[2]), float(line[3])))
+    )
+    if footprints is None:
+        if ends and system is None:
+            raise InputError("the base line needs a CRS, such as EPSG:28992")
+        return ends, system if ends and system else LOCAL, None
+    if ends:
+        buildings = Footprints(Path(footprints), system, ends)
+        ends, name = buildings.faced(ends)
+    elif at is not None:
+        buildings = Footprints(Path(footprints), system, [point := (float(at[0]), float(at[1]))])
+        ends, name = buildings.side_at(point)
+    else:
+        raise InputError("footprints need a point beside the wall, or a line")
+    return ends, buildings.crs, name

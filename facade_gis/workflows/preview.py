@@ -5,6 +5,7 @@ import numpy as np
 
 from facade_gis.arrays import Bytes
 from facade_gis.classes import COLOURS, Label
+from facade_gis.geo.rasters import Raster
 from facade_gis.methods.boxes import Box, Outline, outline_of
 from facade_gis.methods.openings import Survey
 from facade_gis.methods.scores import resized, zoomed
@@ -17,6 +18,17 @@ _PALETTE = np.array([COLOURS[label] for label in Label], np.uint8)
 def small(image: Bytes) -> Bytes:
     zoom = min(1, _LONGEST / max(image.shape[:2]))
     return resized(image, zoomed(image.shape, zoom))
+
+
+def of(raster: Raster) -> Bytes:
+    """Return a small copy of a picture, white where it has no data."""
+    canvas = small(raster.rgb)
+    if raster.valid is None:
+        return canvas
+    shown = cv2.resize(
+        raster.valid.view(np.uint8), canvas.shape[1::-1], interpolation=cv2.INTER_NEAREST
+    )
+    return cv2.copyTo(canvas, shown, np.full_like(canvas, 255))
 
 
 def coloured(labels: Bytes, shape: tuple[int, ...]) -> Bytes:

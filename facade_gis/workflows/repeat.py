@@ -24,7 +24,7 @@ from facade_gis.methods.repetition import (
 )
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import describe
-from facade_gis.workflows.inputs import about, score
+from facade_gis.workflows.inputs import about, model_path, score
 from facade_gis.workflows.marks import (
     MAX_EXAMPLES,
     Numbers,
@@ -34,7 +34,7 @@ from facade_gis.workflows.marks import (
 )
 from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
 
-_DETAIL = 0.75  # a second opinion need not be as sharp as a parse
+_DETAIL = 0.85  # a second opinion need not be as sharp as a parse
 _PALETTE = [COLOURS[label] for label in (Label.WINDOW, Label.DOOR, Label.SHOP, Label.BALCONY)]
 _KIND_COLOURS = dict(zip(range(1, MAX_EXAMPLES + 1), cycle(_PALETTE)))
 
@@ -49,6 +49,7 @@ def repeat(
     classes: str | Sequence[str] = (),
     merge: PathLike | None = None,
     network: bool = True,
+    model: PathLike | None = None,
     vector_format: str = "gpkg",
     progress: Progress = silent,
 ) -> Result:
@@ -66,11 +67,12 @@ def repeat(
     inputs = tuple(Path(path) for path in (image, examples, merge) if path is not None)
     progress(0, "Reading the picture")
     raster = read_raster(inputs[0])
-    grid, pixels = raster.grid, raster.rgb()
+    grid, pixels = raster.grid, raster.rgb
     marks = read_marks(box, click, examples, classes, grid)
     earlier, known = ([], {}) if merge is None else read_openings(Path(merge), grid)
     witness = Witness(
-        score(inputs[0], raster, pixels, _DETAIL).scores if network else None, raster.shape
+        score(inputs[0], raster, model_path(model), detail=_DETAIL).scores if network else None,
+        raster.shape,
     )
 
     kinds = []

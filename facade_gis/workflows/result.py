@@ -2,8 +2,7 @@
 
 import json
 import os
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -14,19 +13,32 @@ import cv2
 from rasterio.crs import CRS
 
 from facade_gis.arrays import Bytes
-from facade_gis.errors import InputError, OutputError
+from facade_gis.errors import InputError
 from facade_gis.geo.raster_writing import write_raster
 from facade_gis.geo.rasters import Raster
 from facade_gis.geo.vectors import FORMATS, Layer, write_layers
+from facade_gis.workflows.staging import REPORT, staged
 
 PathLike = str | os.PathLike[str]
 #: Called with the share of the work that is done, 0 to 1, and the name of the next step.
 Progress = Callable[[float, str], None]
-REPORT = "report.json"
 
 
 def silent(done: float, step: str) -> None:
     """The default `Progress`."""
+
+
+def within(progress: Progress, start: float, stop: float) -> Progress:
+    """Return the `Progress` of a step that takes this part of the work."""
+    return lambda done, step: progress(start + (stop - start) * done, step)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The report of a command whose results are too many to hold, and the folder they are in."""
+
+    folder: Path | None
+    report: dict[str, Any]
 
 
 @dataclass
@@ -34,6 +46,7 @@ class Result:
     """A command's report, rasters and vector layers, each under the name that it has on disk.
 
     `folder` is where it was saved, or None. `inputs` are the files read, the main one first.
+    `parts` are results that go in subfolders.
     """
 
     inputs: tuple[Path, ...]
@@ -43,9 +56,10 @@ class Result:
     layers: dict[str, Layer] = field(default_factory=dict, repr=False)
     crs: CRS | None = None
     folder: Path | None = None
+    parts: dict[str, "Result"] = field(default_factory=dict, repr=False)
 
-    def save(self, folder: PathLike, *, vector_format: str = "gpkg") -> None:
-        """Write all files into `folder`. None appears until all are whole."""
+    def save(self, folder: PathLike, *, vector_format: str = "gpkg") -> list[str]:
+        """Write all files into `folder` and return their names. None appears until all are."""
         if vector_format not in FORMATS:
             raise InputError(
                 f"the vector format must be one of {', '.join(FORMATS)}, not {vector_format!r}"
@@ -53,53 +67,47 @@ class Result:
         if vector_format == "geojson" and self.crs and not self.crs.to_epsg():
             raise InputError("GeoJSON cannot hold a CRS that has no EPSG code; use a GeoPackage")
         folder = Path(folder).absolute()
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
-                self._write(Path(staging), vector_format)
-                self._publish(Path(staging), folder)
-        except OSError as error:
-            raise OutputError(
-                f"{folder}: cannot write the results: {error.strerror or error}"
-            ) from error
-        finally:
-            with suppress(OSError):
-                folder.rmdir()  # only succeeds if nothing was written
+        with staged(folder, self.inputs, "+".join([*self.rasters, *self.layers])) as staging:
+            self._write(staging, vector_format)
+            names = [str(path.relative_to(staging)) for path in staging.rglob("*.*")]
         self.folder = folder
+        return names
 
     def _write(self, staging: Path, vector_format: str) -> None:
         for name, raster in self.rasters.items():
             write_raster(staging / f"{name}.tif", raster)
         if self.layers:
             write_layers(staging / next(iter(self.layers)), self.layers, self.crs, vector_format)
-        (staging / "preview.png").write_bytes(
-            cv2.imencode(".png", self.preview[..., ::-1])[1].tobytes()
-        )
-        report = {"format": 1, "input": str(self.inputs[0].resolve()), **self.report}
-        text = json.dumps(report, indent=2, ensure_ascii=False) + "\n"
-        (staging / REPORT).write_text(text, "utf-8", "backslashreplace")
-
-    def _publish(self, staging: Path, folder: Path) -> None:
-        names = sorted((path.name for path in staging.iterdir()), key=lambda name: name == REPORT)
-        for target in (folder / name for name in names):
-            if target.exists() and any(
-                path.exists() and target.samefile(path) for path in self.inputs
-            ):
-                raise OutputError(
-                    f"{target}: the result would replace this input; choose another output folder"
-                )
-        for name in names:
-            # What GDAL kept beside the old file would be applied to the new one.
-            for sidecar in (".aux.xml", ".ovr", "-wal", "-shm"):
-                (folder / (name + sidecar)).unlink(missing_ok=True)
-            (staging / name).replace(folder / name)
+        write_preview(staging / "preview.png", self.preview)
+        write_report(staging / REPORT, self.inputs[0], self.report)
+        for name, part in self.parts.items():
+            (staging / name).mkdir()
+            part._write(staging / name, vector_format)
 
 
-def folder_for(source: Path, out: PathLike | None, stem: str | None = None) -> Path:
-    """Return `out/<stem>`, or `<stem>-2` and so on if that holds the results of another file."""
+def write_preview(path: Path, picture: Bytes) -> None:
+    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].data)
+
+
+def write_report(path: Path, source: Path, report: dict[str, Any]) -> None:
+    content = {"format": 1, "input": str(source.resolve()), **report}
+    path.write_text(
+        json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8", "backslashreplace"
+    )
+
+
+def folder_for(
+    source: Path, out: PathLike | None, stem: str | None = None, taken: Container[str] = ()
+) -> Path:
+    """Return `out/<stem>`, or `<stem>-2` and so on if that holds the results of another file.
+
+    `taken` has names, in lower case, that are promised to others.
+    """
     stem = stem or source.stem.rstrip(". ") or "facade"
     for number in count(1):
         folder = Path(out or "") / (stem if number == 1 else f"{stem}-{number}")
+        if folder.name.lower() in taken:
+            continue
         if out is None or not os.path.exists(folder / REPORT):
             break
         with suppress(OSError, ValueError, KeyError, TypeError):

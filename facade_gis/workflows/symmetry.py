@@ -16,6 +16,7 @@ def symmetry(
     image: PathLike,
     out: PathLike | None = None,
     *,
+    model: PathLike | None = None,
     vector_format: str = "gpkg",
     progress: Progress = silent,
 ) -> Result:
@@ -24,10 +25,10 @@ def symmetry(
     The layers are `symmetry`, the area in which it does, and `axis`. Both are empty for an
     asymmetric façade. `strength` is the share of visible opening area that has a mirror image.
     """
-    scored = read_scored(image, progress)
+    scored = read_scored(image, model, progress)
     progress(0.7, "Matching mirrored features")
     found = find_regularity(scored.scores, scored.grey).symmetry
-    grid, cells, canvas = scored.raster.grid, scored.scores.shape, preview.small(scored.image)
+    grid, cells, canvas = scored.raster.grid, scored.scores.shape, preview.small(scored.raster.rgb)
     layers = {"symmetry": Layer("Polygon", _FIELDS, []), "axis": Layer("LineString", _FIELDS, [])}
     report = None
     if found:

@@ -23,6 +23,7 @@ def vectorize(
     *,
     image: PathLike | None = None,
     occlusion: PathLike | None = None,
+    model: PathLike | None = None,
     vector_format: str = "gpkg",
     progress: Progress = silent,
 ) -> Result:
@@ -34,7 +35,7 @@ def vectorize(
     """
     inputs = tuple(Path(path) for path in (labels, image, occlusion) if path is not None)
     progress(0, "Reading the labels")
-    scored = None if image is None else read_scored(image, silent)
+    scored = None if image is None else read_scored(image, model, silent)
     raster = read_companion(inputs[0], scored.raster) if scored else read_raster(inputs[0])
     with about(inputs[0]):
         values = codes(raster)

@@ -1,0 +1,272 @@
+"""Rectifying: façades warped by known cameras, real street photos, whole streets, Amsterdam."""
+
+import csv
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+from PIL import ExifTags, Image
+
+import facade_gis
+from benchmarks.data import DATA, SETS, percent, pictures, read, scorer, table
+from facade_gis.arrays import Array
+from facade_gis.classes import Label
+from facade_gis.drawing.cameras import Shot, photograph, terrace
+from facade_gis.geo.tables import Table
+from facade_gis.methods.rectify.camera import mapped
+from facade_gis.methods.rectify.facades import warped
+from facade_gis.training.targets import extent_of, storey_pixels
+from facade_gis.workflows.evaluate import matches
+
+STOREYS = (2.8, 4)  # metres; the sets have no sizes of their own
+
+
+def run(split: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in (known_cameras, street_photos, whole_streets, amsterdam):
+            part(split, Path(scratch, "photo.jpg"))
+
+
+def shot(
+    wall: Array,
+    box: tuple[float, ...],
+    rng: np.random.Generator,
+    path: Path,
+    fill: float,
+    tagged: bool = False,
+) -> Shot:
+    angles, lens = rng.uniform((-45, 0, -5), (45, 30, 5)), rng.integers(26, 43)
+    taken = photograph(wall, box, tuple(angles), focal_length=int(lens), fill=fill)
+    tags = Image.Exif()
+    if tagged:
+        tags.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = int(lens)
+    Image.fromarray(taken.image).save(path, quality=92, exif=tags)
+    return taken
+
+
+def tilts_and_aspect(homography: Array, box: tuple[float, ...]) -> tuple[Array, float]:
+    """The degrees by which a box's sides come out askew, and the error of its proportions."""
+    x0, y0, x1, y1 = box
+    corners = mapped(homography, np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)]))
+    sides = abs(np.roll(corners, -1, 0) - corners)
+    width, height = np.hypot(*sides.T).reshape(2, 2).mean(0)
+    tilts = np.degrees(np.arctan2(sides.min(1), sides.max(1)))
+    return tilts, abs(width / height * (y1 - y0) / (x1 - x0) - 1)
+
+
+def window_counts(truth: Array, labels: Array) -> Array:
+    """Hits, and true plus found windows, as the scorer counts them."""
+    true, found = (scorer.boxes(array == Label.WINDOW) for array in (truth, labels))
+    unjudged = np.isin(truth, (Label.VOID, Label.BLIND, Label.BACKGROUND))
+    found = found[(scorer.cover(found, unjudged) < 0.5) | scorer.matched(found, true, 0.5)]
+    return np.array([scorer.matched(true, found, 0.5).sum(), len(true) + len(found)])
+
+
+def known_cameras(split: str, path: Path) -> None:
+    rng, rows, everything = np.random.default_rng(0), [], []
+    for name in SETS:
+        figures, counts = [], np.zeros((2, 2))
+        for picture in pictures(name, split):
+            image, truth = read(picture)
+            taken = shot(image, (0, 0, *truth.shape[::-1]), rng, path, 0.95)
+            inner = np.multiply((0.1, 0.1, 0.9, 0.9), truth.shape[::-1] * 2)
+            try:
+                found = [
+                    facade_gis.rectify(path, focal_length=f).report["homography"]
+                    for f in (taken.focal_length, None)
+                ]
+            except facade_gis.InputError:
+                figures.append((90, 90, 1, 1))
+                continue
+            (tilts, known), (_, guessed) = (
+                tilts_and_aspect(h @ taken.homography, inner) for h in found
+            )
+            figures.append((tilts.mean(), tilts.max(), known, guessed))
+            flat, oblique = (
+                facade_gis.parse(p).rasters["labels"].bands[0] for p in (picture, path)
+            )
+            back = warped(oblique, np.linalg.inv(taken.homography), truth.shape, blend=False)
+            counts += [window_counts(truth, labels) for labels in (flat, back)]
+        everything.append((np.array(figures), counts))
+    everything.append((np.concatenate([f for f, _ in everything]), sum(c for _, c in everything)))
+    for name, (figures, counts) in zip((*SETS, "all"), everything, strict=True):
+        mean, worst, known, guessed = np.median(figures, axis=0)
+        f1 = (f"{200 * hits / both:.1f}" for hits, both in counts)
+        rows.append(
+            [
+                name,
+                f"{mean:.2f}",
+                percent(figures[:, 0] < 1),
+                f"{worst:.2f}",
+                f"{100 * known:.1f}",
+                f"{100 * guessed:.1f}",
+                *f1,
+            ]
+        )
+    header = [
+        "Set",
+        "Median tilt",
+        "Under 1 degree, %",
+        "Median worst side",
+        "Aspect error, %",
+        "With no focal length",
+        "F1 unwarped",
+        "F1 rectified",
+    ]
+    table(header, rows)
+
+
+def squareness(outline: Array) -> float:
+    """A shape's share of its upright bounding box."""
+    return cv2.contourArea(outline.astype(np.float32)) / np.ptp(outline, axis=0).prod()
+
+
+def street_photos(split: str, _: Path) -> None:
+    before, after, better, refused = [], [], [], 0
+    for picture in pictures("street", split):
+        try:
+            result = facade_gis.rectify(picture)
+        except facade_gis.InputError:
+            refused += 1
+            continue
+        windows = (read(picture)[1] == Label.WINDOW).view(np.uint8)
+        found = cv2.findContours(windows, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        outlines = [cv2.convexHull(c)[:, 0] + 0.5 for c in found if cv2.contourArea(c) > 300]
+        homography, size = (
+            np.array(result.report["homography"]),
+            result.rasters["rectified"].shape[::-1],
+        )
+        pairs = [
+            (o, m)
+            for o in outlines
+            if (abs((m := mapped(homography, o)).mean(0) / size - 0.5) < 0.5).all()
+        ]
+        if pairs:
+            old, new = np.array([[squareness(shape) for shape in pair] for pair in pairs]).T
+            (
+                before.extend(old),
+                after.extend(new),
+                better.append(np.median(new) > np.median(old) - 0.01),
+            )
+    figures = [f"{np.median(values):.3f}" for values in (before, after)]
+    table(
+        [
+            "Refused",
+            "Median fill of the box, before",
+            "After",
+            "Over 0.85 before, %",
+            "After, %",
+            "Photos no worse, %",
+        ],
+        [
+            [
+                refused,
+                *figures,
+                *(percent(np.array(v) > 0.85) for v in (before, after)),
+                percent(better),
+            ]
+        ],
+    )
+
+
+def houses(split: str, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+    """Yield each façade cut to its labelled extent, at 28 pixels a metre."""
+    for picture in (p for name in SETS for p in pictures(name, split)):
+        image, truth = read(picture)
+        (left, right, base), zoom = (
+            extent_of(truth),
+            28 * rng.uniform(*STOREYS) / storey_pixels(truth),
+        )
+        yield tuple(
+            cv2.resize(array[:base, left:right], None, fx=zoom, fy=zoom, interpolation=how)
+            for array, how in ((image, cv2.INTER_AREA), (truth, cv2.INTER_NEAREST_EXACT))
+        )
+
+
+def whole_streets(split: str, path: Path) -> None:
+    rng = np.random.default_rng(0)
+    row = list(houses(split, rng))
+    offsets, sizes, widths, flagged, total = [], [], [], [], 0
+    for number, (image, truth) in enumerate(row):
+        street, boxes = terrace([row[number - 1][0], image, row[(number + 1) % len(row)][0]], rng)
+        taken, true = (
+            shot(street, boxes[1], rng, path, 0.8, tagged=True),
+            scorer.boxes(truth == Label.WINDOW) / 28,
+        )
+        height, width = np.divide(truth.shape, 28)
+        total += len(true)
+        try:
+            placed = facade_gis.place(path, path.parent, width=width)
+        except facade_gis.InputError:
+            offsets.extend([np.inf] * len(true)), widths.append(1), flagged.append(True)
+            continue
+        homography = np.array(placed.report["homography"]) @ taken.homography
+        ends = mapped(homography, np.array([(x, boxes[1][3]) for x in boxes[1][::2]]))[:, 0]
+        widths.append(abs(ends / placed.rasters["placed"].shape[1] - (0, 1)).max())
+        flagged.append(bool(placed.report["doubts"]))
+        features = facade_gis.parse(placed.folder / "placed.tif").rasters["labels"]
+        found = scorer.boxes(features.bands[0] == Label.WINDOW).astype(float)
+        # Pair them on the picture, so that a façade that was placed wrongly counts in full.
+        corners = mapped(homography, (28 * true + boxes[1][:2] * 2).reshape(-1, 2)).reshape(-1, 4)
+        for box, seen in zip(true, corners, strict=True):
+            for other in found[matches(seen[None], found, 0.5)]:
+                x0, y0, x1, y1 = (other - (0, features.shape[0]) * 2) * width / features.shape[
+                    1
+                ] + (0, height) * 2
+                offsets.append(np.hypot(x0 + x1 - box[0] - box[2], y0 + y1 - box[1] - box[3]) / 2)
+                sizes.append(abs(np.divide((x1 - x0, y1 - y0), box[2:] - box[:2]) - 1).mean())
+    wrong = np.array(widths) > 0.05
+    table(
+        [
+            "Windows found, %",
+            "Median position error, m",
+            "Median size error, %",
+            "Both ends within 5% of the width, %",
+            "The others flagged, %",
+        ],
+        [
+            [
+                f"{100 * len(sizes) / total:.1f}",
+                f"{np.median(offsets):.3f}",
+                f"{100 * np.median(sizes):.1f}",
+                percent(~wrong),
+                percent(np.array(flagged)[wrong]),
+            ]
+        ],
+    )
+
+
+def amsterdam(_: str, path: Path) -> None:
+    home, out = DATA / "city" / "amsterdam_facades", path.with_name("amsterdam")
+    facade_gis.batch("parse", walls=home / "walls.geojson", out=out)
+    walls = {row.values["wall_id"]: row for row in Table(out / "openings.gpkg", "walls").rows()}
+    upright = list(Table(out / "openings.gpkg", "openings_3d").rows())
+    off = max(
+        shapely.distance(
+            shapely.points(row.geometry.exterior.coords), walls[row.values["wall_id"]].geometry
+        ).max()
+        for row in upright
+    )
+    hits = []
+    with (home / "CSV" / "output_stage2.csv").open() as file:
+        for theirs in csv.DictReader(file):
+            wall, ours = walls[theirs["texture_filename"]], []
+            columns, rows = Image.open(home / "images" / f"{theirs['texture_filename']}.jpeg").size
+            for row in upright:
+                if (
+                    row.values["wall_id"] == wall.values["wall_id"]
+                    and row.values["class"] != "door"
+                ):
+                    points = np.array(row.geometry.exterior.coords)
+                    x = wall.geometry.project(shapely.points(points), normalized=True) * columns
+                    y = (wall.values["top_height_m"] - points[:, 2]) / 30 * rows
+                    ours.append((x.min(), y.min(), x.max(), y.max()))
+            hits.extend(matches(np.array(ours), np.array(json.loads(theirs["bboxes_window"])), 0.5))
+    table(
+        ["Farthest from its wall's plane, m", "The other detector's windows matched, %"],
+        [[f"{off:.6f}", percent(hits)]],
+    )

@@ -1,0 +1,196 @@
+"""One layer of openings and one table of walls, from the outcomes of all items."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pyproj
+import shapely
+
+from facade_gis.errors import OutputError
+from facade_gis.geo.vectors import Feature, Layer, Package, packaged, reprojected
+from facade_gis.jobs.lines import Json
+from facade_gis.jobs.pool import pooled
+from facade_gis.workflows.features import PLACED_OPENING_FIELDS, WALL_FIELDS
+from facade_gis.workflows.result import Progress, Summary, write_report
+from facade_gis.workflows.staging import REPORT, staged
+
+TABLE_FIELDS = WALL_FIELDS | {
+    "status": str,
+    "needs_look": bool,
+    "reason": str,
+    "picture": str,
+    "object_id": str,
+    "seen": float,
+}
+OPENING_LAYERS = {
+    "openings": Layer("Polygon", PLACED_OPENING_FIELDS, []),
+    "openings_3d": Layer("Polygon Z", PLACED_OPENING_FIELDS, []),
+    "walls": Layer("LineString", TABLE_FIELDS, []),
+}
+_TOTALS = ("windows", "doors", "shops", "inferred")
+_MARK = ".batch"
+#: Called with each item's folder and outcome, in the order of the items.
+Each = Callable[[Path, Json], None]
+
+
+@dataclass
+class Item:
+    """One row of the table. `row` is what is known of it before, or without, its `request`.
+
+    `done` is the share of the batch that it completes. `shapes` are its geometries by layer.
+    """
+
+    name: str
+    done: float
+    request: Json | None = None
+    row: dict[str, Any] = field(default_factory=dict)
+    shapes: dict[str, shapely.Geometry] = field(default_factory=dict)
+    crs: pyproj.CRS | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """Where and how items are run. The first of `layers` names their file."""
+
+    folder: Path
+    inputs: tuple[Path, ...]
+    workers: int | None
+    scheduler: str | None
+    progress: Progress
+    each: Each | None = None
+
+    def run(self, items: Iterable[Item], layers: Mapping[str, Layer] = OPENING_LAYERS) -> Summary:
+        name = f"{next(iter(layers))}.gpkg"
+        self._claim(name)
+        with (
+            staged(self.folder, self.inputs, "batch") as staging,
+            pooled(items, lambda item: item.request, self.workers, self.scheduler) as outcomes,
+        ):
+            with (
+                packaged(staging / name, layers) as package,
+                (staging / "walls.csv").open(
+                    "w", newline="", encoding="utf-8-sig", errors="replace"
+                ) as file,
+            ):
+                merger, table = _Merger(package, layers), csv.writer(file)
+                table.writerow(TABLE_FIELDS)
+                for number, (item, outcome) in enumerate(outcomes, 1):
+                    if outcome.get("fatal"):
+                        raise OutputError(f"{outcome['error']}; make room and run again to go on")
+                    row = merger.add(item, outcome)
+                    table.writerow(_cell(row.get(key)) for key in TABLE_FIELDS)
+                    if self.each and (item.request or row["status"] == "failed"):
+                        self.each(self.folder / item.name, outcome or {"error": row["reason"]})
+                    self.progress(0.98 * item.done, f"{number} done")
+            report = merger.report()
+            write_report(staging / REPORT, self.inputs[0], report)
+        return Summary(self.folder, report | {"resumed": merger.resumed})
+
+    def _claim(self, name: str) -> None:
+        """The merged files have common names, so replace only those of an earlier batch."""
+        if not (self.folder / _MARK).exists():
+            for path in (self.folder / file for file in (name, "walls.csv", REPORT)):
+                if path.exists():
+                    raise OutputError(
+                        f"{path} is not from a batch and would be replaced; choose another "
+                        "output folder"
+                    )
+        with suppress(OSError):  # staging says why
+            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / _MARK).touch()
+
+
+class _Merger:
+    """The first item with a shape sets the CRS. Others are converted, if both have one."""
+
+    def __init__(self, package: Package, layers: Mapping[str, Layer]) -> None:
+        self._package, self._layers, self._has_shapes = package, layers, False
+        self._counts: Counter[str] = Counter()
+        self._statuses: Counter[str] = Counter()
+        self._failed: list[Json] = []
+        self._ids: set[str] = set()
+        self.resumed = 0
+
+    def add(self, item: Item, outcome: Json) -> dict[str, Any]:
+        report, found = outcome.get("report", {}), outcome.get("layers", {})
+        row = {"wall_id": item.name, "status": "done"} | item.row | report
+        if item.request:
+            while row["wall_id"] in self._ids:
+                row["wall_id"] += f" ({item.name})"
+            self._ids.add(row["wall_id"])
+        if "error" in outcome:
+            row |= {"status": "failed", "reason": outcome["error"]}
+        if outcome.get("placed"):
+            row["picture"] = f"{item.name}/placed.tif"
+
+        shapes = {name: [(shape, row)] for name, shape in item.shapes.items()}
+        for name, features in found.items():
+            own = {"wall_id": row["wall_id"]} if "wall_id" in report else {}
+            shapes[name] = [
+                (
+                    shapely.from_wkb(wkb),
+                    row
+                    if name == "walls"
+                    else values | (own if values["wall_id"] == report["wall_id"] else {}),
+                )
+                for wkb, values in features
+            ]
+        crs = _crs(outcome["crs"]) if outcome.get("crs") else item.crs
+        if any(shapes.values()) and not self._has_shapes:
+            self._package.crs, self._has_shapes = crs, True
+        doubts = _doubts(report)
+        if any(shapes.values()) and _on_earth(crs) != _on_earth(self._package.crs):
+            doubts.append(
+                "It is not in the merged layers, which mix no placed with plain pictures."
+            )
+            shapes = {}
+        row["needs_look"] = row["status"] == "failed" or bool(doubts)
+        row["reason"] = row.get("reason") or " ".join(doubts) or None
+        for name, features in ({"walls": [(None, row)]} | shapes).items():
+            for shape, values in features if name in self._layers else ():
+                self._package.add(name, Feature(reprojected(shape, crs, self._package.crs), values))
+
+        self._counts.update({key: row.get(key) or 0 for key in (*_TOTALS, "needs_look")})
+        self._statuses[row["status"]] += 1
+        self.resumed += bool(outcome.get("resumed"))
+        if row["status"] == "failed":
+            self._failed.append({"item": item.name, "error": row["reason"]})
+        return row
+
+    def report(self) -> Json:
+        return {
+            "items": self._statuses.total(),
+            "statuses": dict(self._statuses),
+            **{key: int(self._counts[key]) for key in (*_TOTALS, "needs_look")},
+            "failed": self._failed,
+        }
+
+
+_crs = lru_cache(8)(pyproj.CRS.from_wkt)
+
+
+def _on_earth(crs: pyproj.CRS | None) -> bool | None:
+    return None if crs is None else not crs.is_engineering
+
+
+def _doubts(report: Json) -> list[str]:
+    doubts = list(report.get("doubts", []))
+    if "windows" in report and report.get("status", "done") == "done":
+        openings = report["windows"] + report["doors"] + report["shops"]
+        if not openings:
+            doubts.append("No opening was found.")
+        elif report["inferred"] > openings / 3:
+            doubts.append("Over a third of its openings are hidden, and were inferred.")
+    return doubts
+
+
+def _cell(value: Any) -> Any:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value

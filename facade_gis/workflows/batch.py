@@ -1,0 +1,167 @@
+"""One command on many pictures, or on the pictures of a wall layer."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import pyproj
+import shapely
+
+import facade_gis
+from facade_gis.arguments import BATCHED, ON_WALLS
+from facade_gis.errors import InputError
+from facade_gis.geo.footprints import Footprints
+from facade_gis.geo.wall_layers import WallLayer, WallRow
+from facade_gis.jobs.merging import OPENING_LAYERS, Each, Item, Job
+from facade_gis.workflows.inputs import model_path
+from facade_gis.workflows.result import PathLike, Progress, Summary, folder_for, silent
+
+PICTURES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".jp2", ".vrt")
+_FOR_ONE = {
+    "scores",
+    "labels",
+    "image",
+    "occlusion",
+    "mask",
+    "corners",
+    "left",
+    "right",
+    "base",
+    "wall_id",
+}
+
+
+def batch(
+    command: str,
+    inputs: PathLike | Sequence[PathLike] = (),
+    *,
+    out: PathLike,
+    walls: PathLike | None = None,
+    crs: str | int | None = None,
+    fields: Mapping[str, str] | None = None,
+    pictures: PathLike | None = None,
+    footprints: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    each: Each | None = None,
+    **options: Any,
+) -> Summary:
+    """Run a command with `options` on pictures and folders of them, or on a layer of `walls`.
+
+    Each item gets its folder in `out`, beside one table of walls and one file of merged layers.
+    An item that fails is listed in the report, and the rest go on. Items that are done already,
+    from the same files and options, are not done again.
+
+    A wall layer has a line for each picture, which is placed first. `crs` is for a layer that
+    states none, `fields` names its columns, and `pictures` is where their paths start from.
+    `footprints` turn lines the right way round. `workers` is all cores by default; `scheduler` is
+    the address of a Dask cluster to use instead.
+    """
+    commands = BATCHED if walls is None else ON_WALLS
+    if command not in commands:
+        raise InputError(f"this batch runs one of {', '.join(commands)}, not {command!r}")
+    if single := options.keys() & _FOR_ONE:
+        raise InputError(f"the option {min(single)} belongs to one input, not to a batch")
+    if unknown := options.keys() - signature(getattr(facade_gis, command)).parameters.keys():
+        raise InputError(f"{command} has no option {min(unknown)}")
+    folder, given = Path(out).absolute(), listed(inputs, PICTURES)
+    if bool(given) == (walls is not None):
+        raise InputError("give either pictures or a wall layer")
+    requests = Requests(command, options, folder)
+    if walls is None:
+        sources, items = tuple(given), requests.for_pictures(given)
+    else:
+        layer = WallLayer(Path(walls), crs, fields, None if pictures is None else Path(pictures))
+        rows = list(layer) if footprints is None else _faced(layer, Path(footprints))
+        sources, items = (Path(walls),), requests.for_walls(rows, layer.crs)
+    has_openings = command in ("parse", "vectorize")
+    layers = OPENING_LAYERS if has_openings else {"walls": OPENING_LAYERS["walls"]}
+    return Job(folder, sources, workers, scheduler, progress, each).run(items, layers)
+
+
+def listed(inputs: PathLike | Sequence[PathLike], suffixes: Sequence[str]) -> list[Path]:
+    """Return the paths given, with each folder's own files of these kinds in its place."""
+    paths = []
+    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+        if not path.is_dir():
+            paths.append(path)
+            continue
+        inside = [p for p in path.iterdir() if p.suffix.lower() in suffixes and p.name[0] != "."]
+        if not inside:
+            raise InputError(f"{path}: the folder has no file that ends in {', '.join(suffixes)}")
+        paths += sorted(inside)
+    return list(dict.fromkeys(paths))
+
+
+class Requests:
+    """Makes the items of one batch, each with a folder of its own."""
+
+    def __init__(self, command: str, options: dict[str, Any], folder: Path) -> None:
+        model = model_path(options.get("model"))
+        self._files = [str(model.absolute())] if model else []
+        self._options = options | ({"model": self._files[0]} if model else {})
+        self._command, self._folder, self._taken = command, folder, set[str]()
+        self._ids: set[str] = set()
+
+    def item(
+        self, source: Path, name: str | None, done: float, files: Iterable[Path], **work: Any
+    ) -> Item:
+        stem = name and (re.sub(r"[^\w.{} -]", "_", name)[-100:].strip(". ") or "wall")
+        folder = folder_for(source, self._folder, stem, self._taken)
+        self._taken.add(folder.name.lower())
+        wall_id = folder.name if name is None or name in self._ids else name
+        self._ids.add(wall_id)
+        request = {
+            "command": self._command,
+            "options": self._options,
+            "folder": str(folder),
+            "wall_id": wall_id,
+            "files": [*(str(path.absolute()) for path in files), *self._files],
+        }
+        return Item(folder.name, done, request | work)
+
+    def for_pictures(self, paths: list[Path]) -> Iterator[Item]:
+        for number, path in enumerate(paths, 1):
+            item = self.item(path, None, number / len(paths), [path], image=str(path.absolute()))
+            yield replace(item, row={"picture": str(path.absolute())})
+
+    def for_walls(self, rows: list[WallRow], crs: pyproj.CRS) -> Iterator[Item]:
+        for number, row in enumerate(rows, 1):
+            done, image = number / len(rows), row.image
+            if image and row.ends:
+                item = self.item(image, row.wall_id, done, [image], image=str(image.absolute()))
+                assert item.request is not None
+                item.request["placement"] = {
+                    "line": [*row.ends[0], *row.ends[1]],
+                    "crs": crs.to_wkt(),
+                    "base_height": row.base_height or 0,
+                    "height": row.height,
+                    "wall_id": item.request["wall_id"],
+                    "building_id": row.building_id,
+                }
+            else:
+                status = "failed" if row.problem else "no picture"
+                item = Item(
+                    row.wall_id or f"row-{row.number}",
+                    done,
+                    row={"status": status, "reason": row.problem},
+                )
+            item.row["building_id"], item.crs = row.building_id, crs
+            item.shapes = {"walls": shapely.LineString(row.ends)} if row.ends else {}
+            yield item
+
+
+def _faced(layer: WallLayer, path: Path) -> list[WallRow]:
+    rows = list(layer)
+    points = [point for row in rows for point in row.ends or ()]
+    buildings = Footprints(path, layer.crs, points) if points else None
+    for index, row in enumerate(rows):
+        if buildings and row.ends:
+            ends, name = buildings.faced(row.ends)
+            rows[index] = replace(row, ends=ends, building_id=row.building_id or name)
+    return rows

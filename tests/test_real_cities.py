@@ -1,0 +1,66 @@
+"""Every real model goes through with no new fault."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from lxml import etree
+
+import facade_gis
+from facade_gis.city.files import SUFFIXES, image_path
+from tests import city_checks as checks
+from tests.city_samples import trial_openings
+
+CITY = Path(os.environ.get("FACADE_GIS_DATA", "/nowhere"), "city")
+MODELS = [
+    str(path.relative_to(CITY))
+    for path in sorted(CITY.rglob("*"))
+    if path.suffix in SUFFIXES and path.name != "SOURCES.json"
+]
+
+
+def images(path):
+    if "json" in path.suffix:
+        looks = (document.get("appearance", {}) for document in checks.documents(path))
+        links = [texture["image"] for look in looks for texture in look.get("textures", [])]
+    else:
+        links = [e.text.strip() for e in etree.parse(path).iter("{*}imageURI")]
+    return {found.resolve() for link in links if (found := image_path(path, link))}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"recess": 0.15, "lod3_only": True}], ids=["flush", "recessed"]
+)
+@pytest.mark.parametrize("name", MODELS or ["none"])
+def test_trial_openings(data, name, options, tmp_path):
+    model, out = data / "city" / name, tmp_path / "out" / Path(name).name
+    openings, count = trial_openings(model, tmp_path / "trial.gpkg")
+    report = facade_gis.enrich(model, out, openings=openings, **options).report
+    assert not report["broken"]
+    assert report["windows"] + report["doors"] >= 0.97 * count - 1
+
+    before, after = checks.read_faces(model), checks.read_faces(out)
+    kinds = Counter()
+    for key, levels in list(before.items())[:: 1 + len(before) // 150]:
+        if 3 in after.get(key, {}):
+            checks.assert_no_new_faults(levels[max(levels)], after[key][3], flush=not options)
+            assert set(after[key]) == ({3} if options else {3, *levels})
+            kinds.update(kind for kind, _ in after[key][3])
+    assert kinds["Window"] or not count
+    schemas = data / "schemas"
+    assert (
+        not checks.schema_errors(out, schemas).keys() - checks.schema_errors(model, schemas).keys()
+    )
+    assert images(out) == images(model) or (options and images(out) < images(model))
+
+    if len(before) < 200:
+        again = tmp_path / "out" / f"again{out.suffix}"
+        assert not facade_gis.enrich(out, again, openings=openings, **options).report["enriched"]
+    if out.suffix == ".json" and len(before) < 200:
+        from cjio import cityjson
+
+        with out.open() as file:
+            read = cityjson.reader(file)
+        read.triangulate(sloppy=False)
+        assert read.is_triangulated()

@@ -1,0 +1,85 @@
+"""Adapting a model to a user who draws windows in another way."""
+
+import numpy as np
+import onnx
+import pytest
+import shapely
+
+import facade_gis
+from facade_gis.cli import main
+from facade_gis.drawing import Design, draw_facade
+from facade_gis.geo.vectors import Feature, Layer, write_layers
+from facade_gis.methods.adapting import loss_gradient
+from facade_gis.methods.runtime import SHIPPED
+from tests.conftest import saved
+
+
+@pytest.fixture(scope="module")
+def corrected(tmp_path_factory):
+    """Folders of results, in which each window was then widened by its surround."""
+    home = tmp_path_factory.mktemp("city")
+    for seed in range(6):
+        scene = draw_facade(
+            Design(bays=("window",) * (3 + seed % 2), floors=3, doors=(1,)), seed=seed
+        )
+        folder = facade_gis.parse(saved(scene.image, home / f"{seed}.jpg"), home / "out").folder
+        features = [
+            Feature(shapely.box(x0 - 5, -y1, x1 + 5, 5 - y0), {"class": label.name.lower()})
+            for label, (x0, y0, x1, y1) in scene.openings
+        ]
+        write_layers(
+            folder / "openings",
+            {"openings": Layer("Polygon", {"class": str}, features)},
+            None,
+            "gpkg",
+        )
+    return home
+
+
+def test_it_learns_and_every_command_takes_the_model(corrected, tmp_path, capsys):
+    model = tmp_path / "city.onnx"
+    report = facade_gis.train(corrected / "out", model).report
+    assert len(report["learned_from"]) == 4 and report["better"]
+    assert report["before"]["all"]["f1_75"] < 30 and report["after"]["all"]["f1_75"] > 80
+    assert main(["evaluate", str(corrected / "out" / "1"), "--model", str(model)]) == 0
+    assert "window: F1 100.0" in capsys.readouterr().out
+    for name in ("parse", "classify", "symmetry", "lattice", "inpaint", "repeat"):
+        assert getattr(facade_gis, name)(corrected / "1.jpg", model=model).report
+    again = facade_gis.train(corrected / "out", tmp_path / "again.onnx", model=model).report
+    assert again["before"] == report["after"] and again["after"]["all"]["f1_50"] > 95
+
+
+def test_it_says_when_it_got_no_better(tmp_path):
+    for seed in range(3):
+        scene = draw_facade(Design(floors=2), seed=seed)
+        saved(scene.image, tmp_path / f"{seed}.jpg"), saved(scene.labels, tmp_path / f"{seed}.png")
+    report = facade_gis.train(tmp_path, tmp_path / "city.onnx").report
+    assert not report["better"] and "no better" in report["notes"][-1]
+    with pytest.raises(facade_gis.InputError, match="at least three"):
+        facade_gis.train(tmp_path / "0.jpg", tmp_path / "city.onnx")
+
+
+def test_the_gradient_is_that_of_the_loss():
+    rng = np.random.default_rng(0)
+    logits, allowed = rng.normal(0, 2, (1, 14)), np.arange(9)[None] % 4 == 0
+
+    def loss(values):
+        odds = np.exp(values[:9])
+        return -np.log(odds[allowed[0]].sum() / odds.sum()) + np.log1p(np.exp(-values[12]))
+
+    numeric = [(loss(logits[0] + 1e-6 * step) - loss(logits[0])) / 1e-6 for step in np.eye(14)]
+    assert loss_gradient(logits, allowed, np.ones(1))[0] == pytest.approx(numeric, abs=1e-4)
+
+
+@pytest.mark.parametrize("cause", ["later facade_gis", "not a model from", "more than arithmetic"])
+def test_a_model_file_is_data_with_a_version(cause, picture, tmp_path):
+    model = onnx.load(SHIPPED)
+    if cause == "later facade_gis":
+        model.metadata_props[0].value = "2"
+    elif cause == "not a model from":
+        del model.metadata_props[:]
+    else:
+        model.graph.initializer[0].external_data.add(key="location", value="secret.txt")
+    (tmp_path / "a.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(facade_gis.InputError, match=cause):
+        facade_gis.parse(picture, model=tmp_path / "a.onnx")
