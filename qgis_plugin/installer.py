@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -57,6 +58,8 @@ def warm_up(python: str, feedback: QgsProcessingFeedback) -> None:
         steps.setCurrentStep(1)
         arguments = {"image": str(Path(folder, "placed.tif")), "out": out}
         client.call(python, {"command": "inpaint", "arguments": arguments}, steps)
+        with suppress(QgsProcessingException):  # not every platform has a build of PyMaxflow
+            client.call(python, {"command": "repeat", "arguments": arguments}, steps)
 
 
 def _is_suitable(python: str, feedback: QgsProcessingFeedback) -> bool:

@@ -64,9 +64,17 @@ def opening_outputs() -> list[Output]:
             file,
             "walls",
             styles.line,
-            by_default=False,
             lines=True,
         ),
+    ]
+
+
+def merged_outputs(name: str) -> list[Output]:
+    file = "openings.gpkg"
+    return [
+        Output(name, "Openings", file, "openings", styles.openings),
+        Output("OPENINGS_3D", "Openings in 3D", file, "openings_3d", styles.openings_3d),
+        Output("WALLS", "Walls", file, "walls", styles.walls, lines=True),
     ]
 
 
@@ -89,8 +97,11 @@ def copy_request(
     return {"file": output.file, "path": str(path), "driver": driver, "crs": crs}
 
 
-def deliver_raster(output: Output, destination: str, staging: Path) -> str:
+def deliver_raster(output: Output, destination: str, staging: Path) -> str | None:
+    """Move a raster into place. Returns None if the command made no such raster."""
     target = Path(destination)
+    if not (staging / output.name).exists():
+        return None
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         for stale in (".aux.xml", ".ovr"):
@@ -138,6 +149,8 @@ def deliver_features(
         copy = QgsFeature(fields)
         copy.setGeometry(feature.geometry())
         copy.setAttributes([feature[name] for name in fields.names()])
+        if "picture" in fields.names() and copy["picture"]:  # the copy lies in another folder
+            copy["picture"] = str((folder / output.file).parent / copy["picture"])
         if not sink.addFeature(copy):
             raise QgsProcessingException(
                 tr("{} cannot be written: {}.").format(destination, sink.lastError())

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,16 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsFields,
     QgsGeometry,
+    QgsPointXY,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
+    QgsProcessingFeatureSource,
+    QgsProcessingUtils,
+    QgsProviderRegistry,
+    QgsRectangle,
     QgsVectorFileWriter,
+    QgsVectorLayer,
     QgsWkbTypes,
 )
 
@@ -33,6 +40,7 @@ class Run:
     parameters: Parameters
     context: QgsProcessingContext
     staging: Path
+    _destinations: dict[str, str] = field(default_factory=dict)
 
     def given(self, name: str) -> bool:
         value = self.parameters.get(name)
@@ -61,30 +69,128 @@ class Run:
             raise QgsProcessingException(advice.format(layer.name()))
         return str(Path(layer.source()).absolute())
 
+    def name(self, parameter: str) -> str:
+        """A short name for a layer or file that was given, or else the algorithm's."""
+        path = self.file_of(parameter) or self.parameters.get(parameter)
+        is_file = isinstance(path, str) and Path(path).exists()
+        return Path(str(path)).name.partition(".")[0] if is_file else self.algorithm.name()
+
+    def destination(self, name: str) -> str:
+        """Return a file or folder to write, the same on each call even if it is temporary."""
+        if name not in self._destinations:
+            self._destinations[name] = self.value("FileOutput", name)
+        return self._destinations[name]
+
+    def folder(self, name: str) -> str:
+        """Return a destination folder; if none was given, one that lasts until QGIS is closed."""
+        return self.destination(name) or tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder())
+
+    def project_folder(self) -> str | None:
+        return (self.context.project() and self.context.project().homePath()) or None
+
+    def file_of(self, name: str) -> str | None:
+        """Return the file behind a vector parameter, if there is one."""
+        definition = self.algorithm.parameterDefinition(name)
+        if not self.given(name) or definition.type() != "source":
+            return None
+        given = self.parameters[name]
+        given = given.source.staticValue() if hasattr(given, "selectedFeaturesOnly") else given
+        layer = self.algorithm.parameterAsVectorLayer({name: given}, name, self.context)
+        if layer is None:
+            return None
+        path = (
+            QgsProviderRegistry.instance()
+            .decodeUri(layer.providerType(), layer.source())
+            .get("path")
+        )
+        return str(Path(path).absolute()) if path and Path(path).exists() else None
+
+    def sibling(self, name: str, layer_name: str) -> QgsVectorLayer | None:
+        """Return another layer of the GeoPackage that a vector parameter comes from."""
+        path = self.file_of(name) or ""
+        layer = QgsVectorLayer(f"{path}|layername={layer_name}", layer_name, "ogr")
+        return layer if path.endswith(".gpkg") and layer.isValid() else None
+
+    def clicked(self, *names: str) -> list[QgsGeometry]:
+        """Return the points that were given, in the picture's coordinates."""
+        crs, read = self.value("RasterLayer", "INPUT").crs(), self.algorithm.parameterAsPoint
+        points = (
+            read(self.parameters, name, self.context, crs) for name in names if self.given(name)
+        )
+        return [QgsGeometry.fromPointXY(point) for point in points]
+
     def vector(self, name: str, drawn: Sequence[QgsGeometry] = ()) -> str | None:
         """Write drawn shapes and a source's features in the picture's coordinates, with no CRS."""
         source = self.value("Source", name)
-        if source is None and not drawn:
-            return None
-        transforms, fields = (
-            self.context.transformContext(),
-            QgsFields() if source is None else source.fields(),
+        if source is None:
+            return self.drawn(name, drawn)
+        crs = self.value("RasterLayer", "INPUT").crs()
+        request = QgsFeatureRequest().setDestinationCrs(crs, self.context.transformContext())
+        features = [*_features(drawn, source.fields()), *source.getFeatures(request)]
+        return self._write(
+            f"{name}.gpkg", name, source.fields(), filter(QgsFeature.hasGeometry, features)
         )
-        features = [QgsFeature(fields) for _ in drawn]
-        for feature, shape in zip(features, drawn):
-            feature.setGeometry(shape)
-        if source is not None:
-            crs = self.value("RasterLayer", "INPUT").crs()
-            features += source.getFeatures(QgsFeatureRequest().setDestinationCrs(crs, transforms))
-        path, options = str(self.staging / f"{name}.fgb"), QgsVectorFileWriter.SaveVectorOptions()
-        options.driverName, options.layerOptions = "FlatGeobuf", ["SPATIAL_INDEX=NO"]
-        writer = QgsVectorFileWriter.create(
-            path,
-            fields,
-            QgsWkbTypes.Type.Unknown,
-            QgsCoordinateReferenceSystem(),
-            transforms,
-            options,
+
+    def drawn(self, name: str, shapes: Sequence[QgsGeometry]) -> str | None:
+        fields = QgsFields()
+        return (
+            self._write(f"{name}.gpkg", name, fields, _features(shapes, fields)) if shapes else None
         )
-        writer.addFeatures([feature for feature in features if feature.hasGeometry()])
+
+    def package(
+        self,
+        around: tuple[QgsPointXY, QgsCoordinateReferenceSystem] | None = None,
+        **layers: str | QgsVectorLayer | None,
+    ) -> str | None:
+        """Write layers or vector parameters into one file, selection and unsaved edits included."""
+        file, path = f"layers-{len(list(self.staging.iterdir()))}.gpkg", None
+        for name, given in layers.items():
+            source = self.value("Source", given) if isinstance(given, str) else given
+            if source is None:
+                continue
+            request, crs = QgsFeatureRequest(), source.sourceCrs()
+            if around:
+                point, crs = around
+                reach = 0.003 if crs.isGeographic() else 500
+                request.setDestinationCrs(crs, self.context.transformContext())
+                request.setFilterRect(QgsRectangle.fromCenterAndSize(point, reach, reach))
+            # An upright polygon has no area on the map, which QGIS takes for invalid.
+            unchecked = [
+                QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+            ] * isinstance(given, str)
+            features = source.getFeatures(request, *unchecked)
+            path = self._write(file, name, source.fields(), features, source.wkbType(), crs)
         return path
+
+    def _write(
+        self,
+        file: str,
+        layer: str,
+        fields: QgsFields,
+        features: Iterable[QgsFeature],
+        kind: Any = QgsWkbTypes.Type.Unknown,
+        crs: QgsCoordinateReferenceSystem | None = None,
+    ) -> str:
+        path, options = self.staging / file, QgsVectorFileWriter.SaveVectorOptions()
+        # The layer's own fid may be empty or repeated after edits.
+        options.layerName, options.layerOptions = layer, ["FID=facade_row", "SPATIAL_INDEX=NO"]
+        if path.exists():
+            options.actionOnExistingFile = (
+                QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
+            )
+        crs = QgsCoordinateReferenceSystem() if crs is None else crs
+        writer = QgsVectorFileWriter.create(
+            str(path), fields, kind, crs, self.context.transformContext(), options
+        )
+        if writer.hasError() or not all(writer.addFeature(feature) for feature in features):
+            raise QgsProcessingException(
+                tr("A layer cannot be passed on: {}").format(writer.errorMessage())
+            )
+        return str(path)
+
+
+def _features(shapes: Sequence[QgsGeometry], fields: QgsFields) -> list[QgsFeature]:
+    features = [QgsFeature(fields) for _ in shapes]
+    for feature, shape in zip(features, shapes):
+        feature.setGeometry(shape)
+    return features

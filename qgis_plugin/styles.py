@@ -115,11 +115,30 @@ def openings(layer: QgsVectorLayer, reply: Reply) -> None:
 
 def openings_3d(layer: QgsVectorLayer, reply: Reply) -> None:
     openings(layer, reply)
+    _in_3d(layer)
+
+
+def surfaces_3d(layer: QgsVectorLayer, reply: Reply) -> None:
+    colours = _colours(reply)
+    categories = [
+        QgsRendererCategory(name, _fill(colours[name], 40), tr(name)) for name in ("wall", "roof")
+    ]
+    kind = (
+        """if("class" = 'RoofSurface', 'roof', 'wall')"""
+        if "class" in layer.fields().names()
+        else "'wall'"
+    )
+    layer.setRenderer(QgsCategorizedSymbolRenderer(kind, categories))
+    _in_3d(layer)
+
+
+def _in_3d(layer: QgsVectorLayer) -> None:
+    """Give the 3D view the categories of the map."""
     try:
         from qgis import _3d
     except ImportError:  # QGIS can be built without its 3D view
         return
-    rules = _3d.QgsRuleBased3DRenderer.Rule(None)
+    rules, kind = _3d.QgsRuleBased3DRenderer.Rule(None), layer.renderer().classAttribute()
     for category in layer.renderer().categories():
         name, colour = category.value(), category.symbol().color()
         colour.setAlpha(255)
@@ -132,10 +151,37 @@ def openings_3d(layer: QgsVectorLayer, reply: Reply) -> None:
         (getattr(symbol, "setMaterialSettings", None) or symbol.setMaterial)(material)
         rules.appendChild(
             _3d.QgsRuleBased3DRenderer.Rule(
-                symbol, f"{_KIND} = {QgsExpression.quotedString(name)}", category.label()
+                symbol, f"{kind} = {QgsExpression.quotedString(name)}", category.label()
             )
         )
     layer.setRenderer3D(_3d.QgsRuleBased3DRenderer(rules))
+
+
+def walls(layer: QgsVectorLayer, reply: Reply) -> None:
+    """Green for walls that were read, red for those that need a look, and grey for the others."""
+    flagged = "needs_look" in layer.fields().names()
+    kind = """if("needs_look", 'needs a look', "status")""" if flagged else '"status"'
+    colours = {
+        "done": "#1a9850",
+        "enriched": "#1a9850",
+        "no openings": "#91cf60",
+        "needs a look": "#d7191c",
+    }
+    names = (
+        sorted(layer.uniqueValues(layer.fields().indexOf("status")) - {"failed"})
+        + ["needs a look"] * flagged
+    )
+    categories = [
+        QgsRendererCategory(
+            name,
+            QgsLineSymbol.createSimple(
+                {"color": colours.get(name, "#999999"), "width": "1" if name in colours else "0.4"}
+            ),
+            name,
+        )
+        for name in names
+    ]
+    layer.setRenderer(QgsCategorizedSymbolRenderer(kind, categories))
 
 
 def balconies(layer: QgsVectorLayer, reply: Reply) -> None:

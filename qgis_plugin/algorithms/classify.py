@@ -1,5 +1,5 @@
 from ..outputs import Output, label_outputs
-from .base import Command
+from .command import Command
 
 
 class Classify(Command):

@@ -1,22 +1,53 @@
+import shutil
+from pathlib import Path
+
+from qgis.core import QgsProcessingParameterFileDestination
+
+from .. import styles
 from ..outputs import Output, opening_outputs
 from ..run import Parameters, Run
-from .base import Command
+from ..text import tr
+from .command import TOTALS, Command
 
 
 class Demo(Command):
     title = "Demo"
     help = (
-        "Draws a façade behind a tree, places it on the map and finds its windows. Use it to see "
+        "Draws a façade behind a tree, places it on the map, finds its windows and cuts them "
+        "into a LoD3 model. Use it to see "
         "what the results look like, and try the other algorithms on its picture."
     )
-    on_input = False
-    reports_totals = True
+    on_picture = on_input = uses_model = False
+    totals = tuple(TOTALS)
 
     def add_inputs(self) -> None:
         pass
 
     def results(self) -> list[Output]:
-        return [Output("PICTURE", "Picture", "placed.tif"), *opening_outputs()]
+        building = Output(
+            "SURFACES_3D",
+            "Building in 3D",
+            "lod3.city.report.gpkg",
+            "surfaces_3d",
+            styles.surfaces_3d,
+        )
+        return [Output("PICTURE", "Picture", "placed.tif"), *opening_outputs(), building]
+
+    def add_destinations(self) -> None:
+        super().add_destinations()
+        kinds = "CityJSON (*.json)"
+        self.addParameter(
+            QgsProcessingParameterFileDestination("CITY", tr("LoD3 model"), kinds, optional=True)
+        )
+
+    def files(self, run: Run, reply: Parameters) -> Parameters:
+        if not run.given("CITY"):
+            return {}
+        return {
+            "CITY": shutil.copyfile(
+                Path(reply["folder"], "lod3.city.json"), run.destination("CITY")
+            )
+        }
 
     def arguments(self, run: Run) -> Parameters:
         return {}

@@ -11,7 +11,7 @@ from .. import styles
 from ..outputs import Output
 from ..run import Parameters, Run
 from ..text import tr
-from .base import Command
+from .command import Command
 
 
 class Inpaint(Command):

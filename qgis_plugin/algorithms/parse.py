@@ -3,19 +3,19 @@ from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterRaste
 from ..outputs import Output, label_outputs, opening_outputs
 from ..run import Parameters, Run
 from ..text import tr
-from .base import Command
+from .command import TOTALS, Command
 
 
 class Parse(Command):
     title = "Find windows and doors"
     help = (
-        "Finds the windows, doors, shop fronts and balconies in a picture that shows a façade "
-        "head-on. The results lie exactly on the picture.\n"
+        "Finds the windows, doors, shop fronts and balconies in a façade picture. An oblique "
+        "photo is straightened first. The results lie exactly on the picture.\n"
         "An opening that a tree or a car mostly hides is drawn in yellow and marked as inferred. "
         "It is kept only if its row, its column or its mirror image is visible.\n"
         "For sizes in metres and 3D polygons, run <b>Place picture on wall</b> first."
     )
-    reports_totals = True
+    totals = tuple(TOTALS)
 
     def add_inputs(self) -> None:
         super().add_inputs()
@@ -27,6 +27,7 @@ class Parse(Command):
         for name, label in (
             ("NO_SYMMETRY", "Do not use symmetry behind trees"),
             ("NO_LATTICES", "Do not use window grids behind trees"),
+            ("NO_RECTIFY", "Do not straighten an oblique photo"),
         ):
             self.add_advanced(QgsProcessingParameterBoolean(name, tr(label), defaultValue=False))
 
@@ -40,4 +41,5 @@ class Parse(Command):
             "labels": run.raster("CLASSES"),
             "symmetry": False if run.value("Boolean", "NO_SYMMETRY") else None,
             "lattices": False if run.value("Boolean", "NO_LATTICES") else None,
+            "rectify": False if run.value("Boolean", "NO_RECTIFY") else None,
         }

@@ -9,7 +9,6 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterFeatureSource,
-    QgsProcessingParameterNumber,
     QgsProcessingParameterPoint,
     QgsProcessingParameterString,
 )
@@ -17,24 +16,36 @@ from qgis.core import (
 from ..outputs import Output
 from ..run import Parameters, Run
 from ..text import tr
-from .base import Command, crs_text
+from .base import crs_text, number
+from .command import Command
 
 
 class Place(Command):
     title = "Place picture on wall"
     help = (
-        "Puts a head-on picture of a wall on the map, hinged on the wall's base and laid flat over "
-        "the building. Results from it then have sizes in metres and upright 3D polygons.\n"
-        "Click the wall's ends on the map, left and right as seen from the street, or give a layer "
-        "with one line or one selected line. The picture's sides must be those ends.\n"
-        "Heights are those of the picture's bottom and top edges. Left empty, the bottom is at 0 "
-        "and the top follows from the picture's proportions."
+        "Puts a picture of a wall on the map, hinged on the wall's base and laid flat over the "
+        "building. Results from it then have sizes in metres and upright 3D polygons.\n"
+        "Choose your footprints and click beside the wall. Or click the wall's ends, left and "
+        "right as seen from the street, or give one line. With only a width or height, you get "
+        "metres but no place on the map.\n"
+        "An oblique photo is straightened and cropped to its façade first. The sides and bottom of "
+        "a head-on picture are taken for the wall's ends and base."
     )
     on_input = False
 
     def add_inputs(self) -> None:
         super().add_inputs()
-        for name, label in (("LEFT", "Left end of the wall"), ("RIGHT", "Right end of the wall")):
+        polygons = [QgsProcessing.SourceType.TypeVectorPolygon]
+        self.addParameter(
+            QgsProcessingParameterFeatureSource(
+                "FOOTPRINTS", tr("Building footprints"), polygons, optional=True
+            )
+        )
+        for name, label in (
+            ("AT", "Click beside the wall"),
+            ("LEFT", "Or its left end"),
+            ("RIGHT", "And its right end"),
+        ):
             self.addParameter(QgsProcessingParameterPoint(name, tr(label), optional=True))
         lines = [QgsProcessing.SourceType.TypeVectorLine]
         self.addParameter(
@@ -42,18 +53,15 @@ class Place(Command):
                 "LINE", tr("Or a line from left to right"), lines, optional=True
             )
         )
+        self.addParameter(number("BASE_HEIGHT", "Height of the wall's base, in metres"))
+        self.addParameter(number("WIDTH", "Or only the wall's width, in metres"))
+        self.addParameter(number("HEIGHT", "The wall's height, in metres"))
+        self.add_advanced(number("TOP_HEIGHT", "Stretch the picture's top to this height"))
         for name, label in (
-            ("BASE_HEIGHT", "Height of the picture's bottom, in metres"),
-            ("TOP_HEIGHT", "Height of its top, in metres"),
+            ("REVERSE", "Swap left and right"),
+            ("CROP", "Crop a head-on picture to its façade too"),
         ):
-            number = QgsProcessingParameterNumber(
-                name, tr(label), QgsProcessingParameterNumber.Type.Double, optional=True
-            )
-            number.setMetadata({"widget_wrapper": {"decimals": 3}})
-            self.addParameter(number)
-        self.add_advanced(
-            QgsProcessingParameterBoolean("REVERSE", tr("Swap left and right"), defaultValue=False)
-        )
+            self.add_advanced(QgsProcessingParameterBoolean(name, tr(label), defaultValue=False))
         for name, label in (("WALL_ID", "Wall id"), ("BUILDING_ID", "Building id")):
             self.add_advanced(QgsProcessingParameterString(name, tr(label), optional=True))
 
@@ -61,20 +69,41 @@ class Place(Command):
         return [Output("OUTPUT", "Placed picture", "placed.tif")]
 
     def arguments(self, run: Run) -> Parameters:
-        ends, crs = self._ends(run)
-        if not crs.isValid():
-            raise QgsProcessingException(
-                tr("The wall has no CRS; set one for its layer or for the project.")
-            )
-        left, right = reversed(ends) if run.value("Boolean", "REVERSE") else ends
         return {
+            **self._where(run),
             "image": run.raster("INPUT"),
-            "line": [left.x(), left.y(), right.x(), right.y()],
-            "crs": crs_text(crs),
+            "width": run.value("Double", "WIDTH") or None,
+            "height": run.value("Double", "HEIGHT") or None,
+            "crop": run.value("Boolean", "CROP"),
             "base_height": run.value("Double", "BASE_HEIGHT"),
             "top_height": run.value("Double", "TOP_HEIGHT"),
             "wall_id": run.value("String", "WALL_ID") or run.title(),
             "building_id": run.value("String", "BUILDING_ID"),
+        }
+
+    def _where(self, run: Run) -> Parameters:
+        footprints, sized = (
+            run.value("Source", "FOOTPRINTS"),
+            run.given("WIDTH") or run.given("HEIGHT"),
+        )
+        if footprints is not None and run.given("AT"):
+            crs = footprints.sourceCrs()
+            points = [self.parameterAsPoint(run.parameters, "AT", run.context, crs)]
+        elif sized and not any(map(run.given, ("LEFT", "RIGHT", "LINE", "AT"))):
+            return {}
+        else:
+            points, crs = self._ends(run)
+        if not crs.isValid():
+            raise QgsProcessingException(
+                tr("The wall has no CRS; set one for its layer or for the project.")
+            )
+        points = points[::-1] if run.value("Boolean", "REVERSE") else points
+        return {
+            "at" if len(points) == 1 else "line": [
+                value for p in points for value in (p.x(), p.y())
+            ],
+            "crs": crs_text(crs),
+            "footprints": run.package(around=(points[0], crs), footprints="FOOTPRINTS"),
         }
 
     def _ends(self, run: Run) -> tuple[list[QgsPointXY], QgsCoordinateReferenceSystem]:
@@ -86,7 +115,9 @@ class Place(Command):
             ], crs
         source = run.value("Source", "LINE")
         if source is None:
-            raise QgsProcessingException(tr("Give both ends of the wall, or a line."))
+            raise QgsProcessingException(
+                tr("Give footprints and a click, both ends of the wall, a line, or a size.")
+            )
         lines = [feature.geometry() for feature in islice(source.getFeatures(), 2)]
         if len(lines) != 1 or lines[0].isEmpty():
             raise QgsProcessingException(

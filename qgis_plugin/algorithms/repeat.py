@@ -13,7 +13,7 @@ from qgis.core import (
 from ..outputs import Output, opening_outputs
 from ..run import Parameters, Run
 from ..text import tr
-from .base import Command
+from .command import Command
 
 
 class Repeat(Command):
@@ -72,13 +72,7 @@ class Repeat(Command):
         }
 
     def _drawn(self, run: Run) -> list[QgsGeometry]:
-        layer, drawn = run.value("RasterLayer", "INPUT"), []
-        if run.given("POINT"):
-            drawn.append(
-                QgsGeometry.fromPointXY(
-                    self.parameterAsPoint(run.parameters, "POINT", run.context, layer.crs())
-                )
-            )
+        layer, drawn = run.value("RasterLayer", "INPUT"), run.clicked("POINT")
         if run.given("BOX"):
             box = QgsGeometry.fromRect(
                 self.parameterAsExtent(run.parameters, "BOX", run.context, layer.crs())

@@ -1,6 +1,6 @@
 from .. import styles
 from ..outputs import Output
-from .base import Command
+from .command import Command
 
 
 class Symmetry(Command):

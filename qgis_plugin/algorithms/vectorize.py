@@ -3,7 +3,7 @@ from qgis.core import QgsProcessingParameterRasterLayer
 from ..outputs import Output, opening_outputs
 from ..run import Parameters, Run
 from ..text import tr
-from .base import Command
+from .command import TOTALS, Command
 
 
 class Vectorize(Command):
@@ -16,7 +16,7 @@ class Vectorize(Command):
     )
     is_stage = True
     input_label = "Label raster"
-    reports_totals = True
+    totals = tuple(TOTALS)
 
     def add_inputs(self) -> None:
         super().add_inputs()

@@ -93,7 +93,7 @@ def memory_layer(kind, *shapes):
 
 def before_set_up(folder):
     algorithms = application.processingRegistry().providerById("facade_gis").algorithms()
-    assert len(algorithms) == 10
+    assert len(algorithms) == 18
     assert all(a.shortHelpString() and not a.icon().isNull() for a in algorithms)
     assert "Set up" in failure("demo", OUTPUT=TEMPORARY)
     assert not {"facade_gis", "numba", "rasterio", "onnxruntime"} & set(sys.modules)
@@ -319,6 +319,166 @@ def other_formats(folder):
         assert (labels.ReadAsArray() == 2).any()
 
 
+def from_photo_to_map(folder):
+    """The photo is the demo's picture, seen from below and to the side."""
+    corners = [(100, -50), (700, -200), (760, -850), (30, -950)]
+    source = gdal.Open(plain_picture(folder))
+    pixels = [(0, 0), (1, 0), (1, 1), (0, 1)]
+    points = [
+        gdal.GCP(x, y, 0, u * source.RasterXSize, v * source.RasterYSize)
+        for (x, y), (u, v) in zip(corners, pixels, strict=True)
+    ]
+    photo = str(folder / "photo.png")
+    tied = gdal.Translate("/vsimem/tied.tif", source, GCPs=points)
+    gdal.Translate(
+        photo,
+        gdal.Warp("", tied, format="MEM", outputBounds=(0, -1000, 800, 0), width=800, height=1000),
+    )
+    Path(f"{photo}.aux.xml").unlink()
+
+    found = run("rectify", INPUT=photo, OUTPUT=TEMPORARY, SECOND=TEMPORARY)
+    assert (
+        "SECOND" not in found
+        and run("parse", INPUT=found["OUTPUT"], OUTPUT=TEMPORARY)["WINDOWS"] > 25
+    )
+    names = ("TOP_LEFT", "TOP_RIGHT", "BOTTOM_RIGHT", "BOTTOM_LEFT")
+    clicks = {name: "{},{}".format(*corner) for name, corner in zip(names, corners, strict=True)}
+    assert (
+        core.QgsRasterLayer(
+            run("rectify", INPUT=photo, OUTPUT=TEMPORARY, **clicks)["OUTPUT"]
+        ).width()
+        > 500
+    )
+    assert "four points" in failure("rectify", INPUT=photo, TOP_LEFT="1,-1", OUTPUT=TEMPORARY)
+    narrow = run("rectify", INPUT=photo, LEFT="400,-500", OUTPUT=TEMPORARY)["OUTPUT"]
+    assert core.QgsRasterLayer(narrow).width() < 0.7 * core.QgsRasterLayer(found["OUTPUT"]).width()
+
+    house = "Polygon((155000 463000, 155000 463010, 155019 463010, 155019 463000, 155000 463000))"
+    footprints = memory_layer("Polygon?crs=EPSG:28992", house)
+    placed = run(
+        "place",
+        INPUT=photo,
+        FOOTPRINTS=footprints,
+        AT="155009,463012 [EPSG:28992]",
+        OUTPUT=TEMPORARY,
+    )
+    wall = next(
+        run("parse", INPUT=placed["OUTPUT"], OUTPUT=TEMPORARY, WALLS=TEMPORARY)[
+            "WALLS"
+        ].getFeatures()
+    )
+    assert wall.geometry().asWkt(1) == "LineString (155019 463010, 155000 463010)"
+    sized = run("place", INPUT=plain_picture(folder), WIDTH=18.9, OUTPUT=TEMPORARY)["OUTPUT"]
+    window = next(run("parse", INPUT=sized, OUTPUT=TEMPORARY)["OUTPUT"].getFeatures("floor = 4"))
+    assert abs(window["width_m"] - 1.25) < 0.1
+
+
+def from_street_to_corrected_model(folder):
+    picture = Path(plain_picture(folder))
+    # The second line runs the wrong way, and the third has no picture on disk.
+    rows = [
+        f"{picture.name};155000;463000;155018,9;463000;front",
+        f"{picture.name};155000;463010;155018,9;463010;back",
+        "lost.jpg;155000;463010;155000;463000;side",
+    ]
+    (folder / "street.csv").write_text("\n".join(["Foto;x0;y0;x1;y1;wall_id", *rows]), "utf-8")
+    outline = "155000 463000, 155018.9 463000, 155018.9 463010, 155000 463010, 155000 463000"
+    footprints = memory_layer("Polygon?crs=EPSG:28992&field=hoogte:double", f"Polygon(({outline}))")
+    footprints.dataProvider().changeAttributeValues({1: {0: 15.8}})
+    parameters = {
+        "INPUT": str(folder / "street.csv"),
+        "IMAGE_FIELD": "Foto",
+        "CRS": "EPSG:28992",
+        "FOOTPRINTS": footprints,
+    }
+    processing.runAndLoadResults(
+        "facade_gis:street", {**parameters, "OUTPUT": TEMPORARY, "WALLS": TEMPORARY}
+    )
+    (openings,), (walls,) = (
+        project.mapLayersByName(f"street: {name}") for name in ("Openings", "Walls")
+    )
+    assert [wall["status"] for wall in walls.getFeatures()] == ["done", "done", "failed"]
+
+    assert (
+        run("editwall", INPUT=openings, WALLS=walls, POINT="155009,462998 [EPSG:28992]")["OUTPUT"]
+        == "front"
+    )
+    assert openings.isEditable() and project.mapLayersByName("front: Picture")
+    openings.deleteFeatures(
+        [f.id() for f in openings.getFeatures("wall_id = 'front' and floor = 4")]
+    )
+    drawn = core.QgsGeometry.fromWkt(
+        "Polygon((155001 463013.5, 155004 463013.5, 155004 463014.5, 155001 463014.5, 155001 "
+        "463013.5))"
+    )
+    new = core.QgsVectorLayerUtils.createFeature(openings, drawn)
+    assert (new["wall_id"], new["class"]) == ("front", "window") and openings.addFeature(new)
+
+    layers = dict.fromkeys(("REPORT", "OPENINGS_3D", "SURFACES_3D", "OUTPUT"), TEMPORARY)
+    made = run(
+        "enrich",
+        FOOTPRINTS=footprints,
+        FOOTPRINT_HEIGHT="hoogte",
+        OPENINGS=openings,
+        WALLS=walls,
+        **layers,
+    )
+    assert made["WINDOWS"] == 2 * 31 - 7 + 1 and made["OUTPUT"].endswith(".json")
+    (wide,) = made["OPENINGS_3D"].getFeatures("class = 'window' and width_m > 2.9")
+    assert abs(wide["sill_height_m"] - 13.5) < 0.01 and made["SURFACES_3D"].featureCount() == 6
+    assert sorted(wall["status"] for wall in made["REPORT"].getFeatures()) == [
+        "enriched",
+        "enriched",
+        "failed",
+        "no picture",
+    ]
+
+    listed = run("walls", INPUT=made["OUTPUT"], OUTPUT=TEMPORARY, WALLS_3D=TEMPORARY)
+    assert listed["OUTPUT"].featureCount() == listed["WALLS_3D"].featureCount() == 4
+    again = {
+        "INPUT": made["OUTPUT"],
+        "OPENINGS": made["OPENINGS_3D"],
+        "OUTPUT": str(folder / "again"),
+    }
+    assert run("enrich", **again)["WINDOWS"] == 0 and (folder / "again.json").exists()
+    direct = {"INPUT": made["OUTPUT"], "WALLS": parameters["INPUT"], "IMAGE_FIELD": "Foto"}
+    processing.runAndLoadResults(
+        "facade_gis:enrich", {**direct, **layers, "FOUND": TEMPORARY, "FOUND_WALLS": TEMPORARY}
+    )
+    assert project.mapLayersByName("OUTPUT: Buildings in 3D")[0].renderer3D().type() == "rulebased"
+
+
+def many_pictures_and_training(folder):
+    (folder / "in").mkdir()
+    picture = Path(plain_picture(folder)).read_bytes()
+    for name in "abc":
+        (folder / "in" / f"{name}.png").write_bytes(picture)
+    (folder / "in" / "d.png").write_text("no picture")
+    parameters = {
+        "INPUT": str(folder / "in"),
+        "OUTPUT": str(folder / "out"),
+        "OPENINGS": TEMPORARY,
+        "WALLS": TEMPORARY,
+    }
+    found = run("batch", **parameters)
+    assert found["WINDOWS"] == 3 * 38 and len(list(found["WALLS"].getFeatures("needs_look"))) == 1
+    run("batch", TASK=1, INPUT=parameters["INPUT"], OUTPUT=str(folder / "painted"))
+    assert (folder / "painted" / "c" / "inpainted.tif").exists()
+
+    project.addMapLayer(found["OPENINGS"])
+    pictures = [str(folder / "in" / f"{name}.png") for name in "abc"]
+    model = run("train", INPUT=pictures, OPENINGS=[found["OPENINGS"]], OUTPUT=TEMPORARY)
+    assert not model["BETTER"]
+    assert (
+        run("evaluate", FOLDER=parameters["OUTPUT"], MODEL=model["OUTPUT"], OUTPUT=TEMPORARY)["F1"]
+        > 95
+    )
+    Path(model["OUTPUT"]).write_bytes(picture)
+    assert "not a model" in failure(
+        "parse", INPUT=pictures[0], MODEL=model["OUTPUT"], OUTPUT=TEMPORARY
+    )
+
+
 def in_a_model(folder):
     source = core.QgsProcessingModelChildParameterSource
     model = core.QgsProcessingModelAlgorithm("model")
@@ -374,7 +534,7 @@ def manual_examples(folder):
         "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), "utf-8"
     )
     runpy.run_path("examples.py")
-    assert core.QgsVectorLayer("results/house.gpkg").featureCount() > 38
+    assert core.QgsVectorLayer("results/openings.gpkg|layername=openings").featureCount() > 38
     assert project.count() == 2
 
 

@@ -1,0 +1,148 @@
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingException,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFileDestination,
+)
+
+from .. import styles
+from ..outputs import Output
+from ..run import Parameters, Run
+from ..text import tr
+from .base import number
+from .many import ManyCommand, folder_parameter
+from .walls import city_parameter
+
+_SUFFIXES = (".gml", ".xml", ".citygml", ".json", ".jsonl", ".cityjson")
+
+
+class Enrich(ManyCommand):
+    title = "Add windows to city model"
+    help = (
+        "Cuts windows and doors into a CityJSON or CityGML model, which gains LoD3 and keeps its "
+        "format. Footprints with heights give a new CityJSON model.\n"
+        "With nothing else, the openings come from the model's own textures. With a <b>wall "
+        "layer</b>, they come from its pictures. With <b>openings</b> that you have checked, give "
+        "the walls that were made with them.\n"
+        "The report says for each wall what became of it, and why. To see the result, open "
+        "View > New 3D Map View."
+    )
+
+    def add_inputs(self) -> None:
+        self.addParameter(city_parameter(optional=True))
+        polygons = [QgsProcessing.SourceType.TypeVectorPolygon]
+        for name, label in (
+            ("FOOTPRINTS", "Or footprints with heights"),
+            ("OPENINGS", "Checked openings"),
+        ):
+            self.addParameter(
+                QgsProcessingParameterFeatureSource(name, tr(label), polygons, optional=True)
+            )
+        self.add_wall_layer("WALLS", "Their walls, or a wall layer with pictures", optional=True)
+        self.addParameter(number("RECESS", "Set openings back by, in metres"))
+        self.add_advanced(folder_parameter("TILES", "A folder of tiles, in place of one model"))
+        self.add_advanced(
+            QgsProcessingParameterField(
+                "FOOTPRINT_HEIGHT",
+                tr("Field with the footprints' height"),
+                parentLayerParameterName="FOOTPRINTS",
+                optional=True,
+            )
+        )
+        for name, label in (
+            ("NO_INFERRED", "Leave out hidden openings"),
+            ("LOD3_ONLY", "Drop the lower levels of detail"),
+        ):
+            self.add_advanced(QgsProcessingParameterBoolean(name, tr(label), defaultValue=False))
+
+    def add_destinations(self) -> None:
+        self.addParameter(QgsProcessingParameterFileDestination("OUTPUT", tr("LoD3 model")))
+        super().add_destinations()
+
+    def results(self) -> list[Output]:
+        found = "walls/openings.gpkg"
+        return [
+            Output(
+                "REPORT", "Report on each wall", "report.gpkg", "walls", styles.walls, lines=True
+            ),
+            Output(
+                "OPENINGS_3D", "Openings in 3D", "report.gpkg", "openings_3d", styles.openings_3d
+            ),
+            Output(
+                "SURFACES_3D", "Buildings in 3D", "report.gpkg", "surfaces_3d", styles.surfaces_3d
+            ),
+            Output(
+                "FOUND",
+                "Openings to check (from pictures only)",
+                found,
+                "openings",
+                styles.openings,
+            ),
+            Output(
+                "FOUND_WALLS",
+                "Their walls (from pictures only)",
+                found,
+                "walls",
+                styles.walls,
+                lines=True,
+            ),
+        ]
+
+    def delivered(self, run: Run) -> list[Output]:
+        prefix = "" if run.given("TILES") else f"{Path(self.out(run)).stem}."
+        wanted = [
+            o
+            for o in super().delivered(run)
+            if not (run.given("OPENINGS") and o.name.startswith("FOUND"))
+        ]
+        return [replace(output, file=prefix + output.file) for output in wanted]
+
+    def out(self, run: Run) -> str:
+        """A model keeps its format, so a name with no suffix of a model gets the input's."""
+        path = Path(run.destination("OUTPUT"))
+        if run.given("TILES"):
+            return str(path.with_suffix(""))
+        suffix = Path(run.value("File", "INPUT") or "footprints.json").suffix
+        if path.suffix.lower() in _SUFFIXES:
+            return str(path)
+        return f"{path.with_suffix('') if path.suffix == '.file' else path}{suffix}"
+
+    def files(self, run: Run, reply: Parameters) -> Parameters:
+        return {"OUTPUT": self.out(run)}
+
+    def arguments(self, run: Run) -> Parameters:
+        cities = [
+            run.value("File", "INPUT"),
+            run.value("File", "TILES"),
+            run.package(footprints="FOOTPRINTS"),
+        ]
+        if sum(map(bool, cities)) != 1:
+            raise QgsProcessingException(
+                tr("Give one of a city model, footprints or a folder of tiles.")
+            )
+        arguments: Parameters = {"fields": {}}
+        if not run.given("OPENINGS"):
+            arguments = self.wall_layer(run, "WALLS")
+        elif run.given("WALLS"):
+            arguments["openings"] = run.package(openings="OPENINGS", walls="WALLS")
+        else:
+            arguments["openings"] = run.package(
+                openings="OPENINGS", walls=run.sibling("OPENINGS", "walls")
+            )
+        if run.given("FOOTPRINT_HEIGHT"):
+            arguments["fields"]["footprint_height"] = run.value("String", "FOOTPRINT_HEIGHT")
+        return {
+            **arguments,
+            "city": next(filter(None, cities)),
+            "recess": run.value("Double", "RECESS"),
+            "inferred": not run.value("Boolean", "NO_INFERRED"),
+            "lod3_only": run.value("Boolean", "LOD3_ONLY"),
+            "surfaces": run.given("SURFACES_3D"),
+        }
