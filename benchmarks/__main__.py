@@ -21,7 +21,9 @@ parser.add_argument(
 parser.add_argument(
     "--split", choices=("test", "validation"), default="test", help="tune on validation only"
 )
+parser.add_argument("--large", action="store_true", help="run `growth` at ten times the size")
 options = parser.parse_args()
 for name in options.names or NAMES:
     print(f"\n## {name}\n", flush=True)
-    import_module(f"benchmarks.{name}").run(options.split)
+    scale = [10] if options.large and name == "growth" else []
+    import_module(f"benchmarks.{name}").run(options.split, *scale)

@@ -89,10 +89,10 @@ def cities(_: str, folder: Path, scale: int) -> None:
     taken = timed(partial(facade_gis.enrich, model, folder / "rotterdam.json", openings=openings))
     table(["Openings cut into Rotterdam's 853 buildings", "Seconds"], [[count, f"{taken:.1f}"]])
     rows = []
-    for houses in (2100 * scale, 21_000 * scale):
+    for houses in (2300 * scale, 23_000 * scale):
         model = city_gml(folder / "terrace.gml", houses=houses, image="front.png")
         windows = [
-            ("window", on_south_wall(10 * n + 2, 1, 10 * n + 3, 2)) for n in range(0, houses, 2)
+            ("window", on_south_wall(10 * n + 2, 1, 10 * n + 3, 2)) for n in range(0, houses, 10)
         ]
         taken, memory, _ = measured(
             "enrich",
@@ -103,4 +103,4 @@ def cities(_: str, folder: Path, scale: int) -> None:
             folder / "out.gml",
         )
         rows.append([houses, f"{model.stat().st_size / 1e6:.0f}", f"{taken:.1f}", f"{memory:.0f}"])
-    table(["Buildings in CityGML, half of them cut", "File, MB", "Seconds", "Memory, MB"], rows)
+    table(["Buildings in CityGML, a tenth of them cut", "File, MB", "Seconds", "Memory, MB"], rows)

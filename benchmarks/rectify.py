@@ -187,56 +187,53 @@ def houses(split: str, rng: np.random.Generator) -> Iterator[tuple[Array, Array]
         )
 
 
+def errors_in_metres(
+    placed: facade_gis.Result, homography: Array, truth: Array
+) -> list[tuple[float, float]]:
+    """Return the offset and size error of each window found. `homography` is from the labels."""
+    labels = facade_gis.parse(placed.folder / "placed.tif").rasters["labels"].bands[0]
+    true, found = (scorer.boxes(array == Label.WINDOW) for array in (truth, labels))
+    metres, errors = placed.report["length_m"] / labels.shape[1], []
+    # Pair them on the picture, so that a façade that was placed wrongly counts in full.
+    for box, seen in zip(true, mapped(homography, true.reshape(-1, 2)).reshape(-1, 4), strict=True):
+        for other in found[matches(seen[None], found, 0.5)]:
+            ours = np.reshape((other - (0, len(labels)) * 2) * metres, (2, 2))
+            theirs = np.reshape((box - (0, len(truth)) * 2) / 28, (2, 2))
+            size = np.ptp(ours, axis=0) / np.ptp(theirs, axis=0)
+            errors.append((np.hypot(*(ours - theirs).mean(0)), abs(size - 1).mean()))
+    return errors
+
+
 def whole_streets(split: str, path: Path) -> None:
     rng = np.random.default_rng(0)
-    row = list(houses(split, rng))
-    offsets, sizes, widths, flagged, total = [], [], [], [], 0
+    row, oblique, head_on, wrong, flagged = list(houses(split, rng)), [], [], [], []
     for number, (image, truth) in enumerate(row):
-        street, boxes = terrace([row[number - 1][0], image, row[(number + 1) % len(row)][0]], rng)
-        taken, true = (
-            shot(street, boxes[1], rng, path, 0.8, tagged=True),
-            scorer.boxes(truth == Label.WINDOW) / 28,
+        street, (_, box, _) = terrace(
+            [row[number - 1][0], image, row[(number + 1) % len(row)][0]], rng
         )
-        height, width = np.divide(truth.shape, 28)
-        total += len(true)
-        try:
-            placed = facade_gis.place(path, path.parent, width=width)
-        except facade_gis.InputError:
-            offsets.extend([np.inf] * len(true)), widths.append(1), flagged.append(True)
-            continue
-        homography = np.array(placed.report["homography"]) @ taken.homography
-        ends = mapped(homography, np.array([(x, boxes[1][3]) for x in boxes[1][::2]]))[:, 0]
-        widths.append(abs(ends / placed.rasters["placed"].shape[1] - (0, 1)).max())
-        flagged.append(bool(placed.report["doubts"]))
-        features = facade_gis.parse(placed.folder / "placed.tif").rasters["labels"]
-        found = scorer.boxes(features.bands[0] == Label.WINDOW).astype(float)
-        # Pair them on the picture, so that a façade that was placed wrongly counts in full.
-        corners = mapped(homography, (28 * true + boxes[1][:2] * 2).reshape(-1, 2)).reshape(-1, 4)
-        for box, seen in zip(true, corners, strict=True):
-            for other in found[matches(seen[None], found, 0.5)]:
-                x0, y0, x1, y1 = (other - (0, features.shape[0]) * 2) * width / features.shape[
-                    1
-                ] + (0, height) * 2
-                offsets.append(np.hypot(x0 + x1 - box[0] - box[2], y0 + y1 - box[1] - box[3]) / 2)
-                sizes.append(abs(np.divide((x1 - x0, y1 - y0), box[2:] - box[:2]) - 1).mean())
-    wrong = np.array(widths) > 0.05
+        taken = shot(street, box, rng, path, 0.8, tagged=True)
+        placed = facade_gis.place(path, path.parent, width=truth.shape[1] / 28)
+        homography = (
+            placed.report["homography"]
+            @ taken.homography
+            @ [[1, 0, box[0]], [0, 1, box[1]], [0, 0, 1]]
+        )
+        ends = mapped(homography, np.array([(0, len(truth)), truth.shape[::-1]]))[:, 0]
+        wrong.append(abs(ends / placed.rasters["placed"].shape[1] - (0, 1)).max() > 0.05)
+        flagged += [bool(placed.report["doubts"])] * int(wrong[-1])
+        oblique += errors_in_metres(placed, homography, truth)
+        Image.fromarray(image).save(path, quality=92)
+        placed = facade_gis.place(path, path.parent, width=truth.shape[1] / 28)
+        head_on += errors_in_metres(placed, np.array(placed.report["homography"]), truth)
+    rows = [
+        [name, len(errors), f"{offset:.3f}", f"{100 * size:.1f}"]
+        for name, errors in (("Oblique, in a street", oblique), ("Head-on and cropped", head_on))
+        for offset, size in [np.median(errors, axis=0)]
+    ]
+    table(["View", "Windows found", "Median position error, m", "Median size error, %"], rows)
     table(
-        [
-            "Windows found, %",
-            "Median position error, m",
-            "Median size error, %",
-            "Both ends within 5% of the width, %",
-            "The others flagged, %",
-        ],
-        [
-            [
-                f"{100 * len(sizes) / total:.1f}",
-                f"{np.median(offsets):.3f}",
-                f"{100 * np.median(sizes):.1f}",
-                percent(~wrong),
-                percent(np.array(flagged)[wrong]),
-            ]
-        ],
+        ["An end off by over 5% of the width, %", "Of those, with doubts, %"],
+        [[percent(wrong), percent(flagged)]],
     )
 
 

@@ -1,31 +1,34 @@
-"""What a repeated `processing.run` of parse adds to the library call, and how soon Cancel acts."""
+"""Each command through a repeated `processing.run`, and how soon Cancel acts."""
 
-import shutil
+import json
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
-import facade_gis
 from benchmarks.data import table
-from benchmarks.speed import seconds, usual_picture
+from benchmarks.speed import COMMANDS, MEGAPIXELS, inputs
 from qgis_plugin.package import build
 from tests.toolbox.conftest import install, prefixes
 
 
 def run(split: str) -> None:
-    rows = []
-    for prefix in prefixes():
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            picture = shutil.copy(usual_picture(split), folder)
-            build(folder / "plugin.zip")
-            qgis = install(prefix, folder / "plugin.zip", folder / "home")
-            output = qgis.scenario("timing", folder, FACADE_GIS_PYTHON=sys.executable)
-            version, *times = output.partition("measured ")[2].split()[:3]
-            toolbox, cancel = map(float, times)
-            library = seconds(partial(facade_gis.parse, picture, folder), 9)
-            rows.append(
-                [version, f"{toolbox - library:.3f}", f"{toolbox / library:.2f}", f"{cancel:.2f}"]
-            )
-    table(["QGIS", "More than the library, s", "Ratio", "Cancel, s"], rows)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        made = inputs(split, folder)
+        runs = [
+            (name, str(path), {"WIDTH": 20} if name == "place" else {})
+            for name in COMMANDS
+            for paths in [made["photo" if name == "rectify" else "flat"]]
+            for path in (paths[0], *paths)  # the first run warms up
+        ]
+        (folder / "runs.json").write_text(json.dumps(runs))
+        build(folder / "plugin.zip")
+        qgis = install(prefixes()[0], folder / "plugin.zip", folder / "home")
+        qgis.scenario("timing", folder, FACADE_GIS_PYTHON=sys.executable)
+        version, times, cancel = json.loads((folder / "times.json").read_text())
+    rows = [
+        [name, *(f"{t:.2f}" for t in times[4 * n + 1 : 4 * n + 4])]
+        for n, name in enumerate(COMMANDS)
+    ]
+    table([f"QGIS {version}", *(f"{size} MP" for size in MEGAPIXELS)], rows)
+    print(f"Cancel: {cancel:.2f} s")

@@ -161,6 +161,18 @@ def test_from_pictures_and_then_corrected(front, tmp_path):
     ] == pytest.approx([2, 2], abs=0.005)
 
 
+def test_inferred_openings_are_marked_or_left_out(tmp_path):
+    shapes = [shapely.Polygon(on_south_wall(x, 1, x + 1, 2)) for x in (2, 5)]
+    features = [Feature(shape, {"inferred": bool(n)}) for n, shape in enumerate(shapes)]
+    write_layers(
+        tmp_path / "drawn", {"a": Layer("Polygon Z", {"inferred": bool}, features)}, None, "gpkg"
+    )
+    model, out = city_gml(tmp_path / "a.gml"), tmp_path / "b.gml"
+    for wanted, marks in ((True, ["false", "true"]), (False, ["false"])):
+        facade_gis.enrich(model, out, openings=tmp_path / "drawn.gpkg", inferred=wanted)
+        assert etree.parse(out).xpath("//*[@name='inferred']/*/text()") == marks
+
+
 def test_cityjson_links_walls_and_openings(window, tmp_path):
     facade_gis.enrich(
         city_json(tmp_path / "a.json"), tmp_path / "b.json", openings=window, recess=0.2

@@ -130,11 +130,14 @@ def with_change(geometry: Json, body: Body, change: Change, pools: Pools) -> Jso
         return {"values": nested(entries)}
 
     def texture(theme: str) -> Json:
-        return {
-            "values": nested(
-                lambda index, _: [_mapping(f, body.faces[index], theme, pools) for f in rows[index]]
-            )
-        }
+        def entries(index: int, address: Address) -> list[Any]:
+            own = _at(geometry["texture"][theme].get("values"), address)
+            whole = body.faces[index]
+            return [
+                own if f is whole and own else _mapping(f, whole, theme, pools) for f in rows[index]
+            ]
+
+        return {"values": nested(entries)}
 
     made = geometry | {
         "boundaries": nested(lambda index, _: [indexed(face.rings) for face in rows[index]]),

@@ -20,8 +20,9 @@ from facade_gis.methods.scores import resized, zoomed
 _CLASSES, _OPENING = len(SCORED), len(SCORED) + len(OCCLUSION_KINDS)
 _ZOOMS = (0.84, 0.94, 1.06, 1.19)
 _SAMPLES = 200_000
-_HIDDEN, _STEPS, _BATCH = 32, 2500, 512
-_RATE, _DECAY = 2e-3, 0.5
+_HIDDEN, _STEPS, _BATCH = 32, 1500, 512
+_RATE, _DECAY, _DROPOUT = 2e-3, 3, 0.3
+_PIER_ODDS = 25
 _RESTRAINT = 0.003  # the price of moving a logit, which keeps what the examples say nothing of
 
 
@@ -92,9 +93,15 @@ def _targets(
             holes[lower][railed] = np.nan
     if all(label != Label.SHOP for label, _ in view.openings):
         holes[(best == SHOP) & (holes == 0)] = np.nan
-    # Openings, their surroundings and what was taken for one matter most.
+    # Openings, their surroundings and what was taken for one matter, and thin piers most of all.
     either = np.isin(best, (WINDOW, DOOR)) | (holes != 0)
     odds = view.judged * (1.0 + 2 * cv2.dilate(either.view(np.uint8), np.ones((9, 9), np.uint8)))
+    inside = (holes != 0).view(np.uint8)
+    odds += (
+        _PIER_ODDS
+        * view.judged
+        * (cv2.morphologyEx(inside, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)) - inside)
+    )
     chosen = rng.choice(odds.size, count, p=odds.ravel() / odds.sum())
     y, x = np.unravel_index(chosen, odds.shape)
     return allowed[y, x], holes[y, x], (y, x)
@@ -127,6 +134,7 @@ def _fitted(
     for step in range(1, _STEPS + 1):
         batch = rng.integers(len(features), size=_BATCH)
         inputs = (features[batch].astype(np.float32) - mean) / spread
+        inputs *= (rng.random(inputs.shape, np.float32) >= _DROPOUT) / np.float32(1 - _DROPOUT)
         hidden = np.maximum(inputs @ weights[0] + weights[1], 0)
         change = hidden @ weights[2] + weights[3]
         error = (

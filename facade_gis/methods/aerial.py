@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from facade_gis.arrays import Bytes, Floats, Mask
-from facade_gis.classes import CHIMNEY, ROOF, SHOP, Label
+from facade_gis.classes import CHIMNEY, DOOR, ROOF, SHOP, WINDOW, Label
 from facade_gis.methods.analysis import analyse
 from facade_gis.methods.boxes import Element
 from facade_gis.methods.classify import MAX_WORKING_PIXELS, STRIDE, glance
@@ -24,6 +24,8 @@ from facade_gis.methods.scores import (
 _LEAST_SEEN = 0.25  # of the texture
 _LEAST_SQUARENESS = 0.1
 _LEAST_TEXELS = 3  # across an opening
+_FEW, _SURE = 3, 0.95
+_PLAINLY_SEEN, _LEAST_BLANK = 0.85, 25  # the share and square metres that make a wall a blank one
 _SIZES = (0.35, 7)  # metres
 
 
@@ -91,7 +93,16 @@ def read_wall(
 
     layout = analyse(scores, grey)
     elements, fronts = (tuple(filter(credible, kind)) for kind in (layout.elements, layout.fronts))
-    if all(element.inferred or element.label == Label.BALCONY for element in elements):
+    plain = [e for e in elements if not e.inferred and e.label != Label.BALCONY]
+    # One or two dark patches are as likely a shadow or a roof hatch.
+    if len(plain) < _FEW and not any(
+        e.confidence > _SURE
+        and e.box.grown(0.15).area <= inside[e.box.grown(0.15).cells].sum() * 1.1
+        for e in plain
+    ):
+        doubt = scores.classes[[WINDOW, DOOR]].sum() / inside.sum()
+        if seen < _PLAINLY_SEEN or doubt > 0.01 or inside.sum() * cell**2 < _LEAST_BLANK:
+            return Reading(scores, reason="no opening can be made out, nor that there is none")
         elements, fronts = (), ()
     return Reading(scores, replace(layout, elements=elements, fronts=fronts), seen)
 

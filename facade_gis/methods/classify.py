@@ -57,6 +57,9 @@ def classify(
         and _shows_windows(scores)
     ):
         raise InputError("the picture shows too many storeys and bays at once; split it into parts")
+    bands = scores.bands
+    bands[[VEGETATION, OBSTACLE]] /= 1 + (_VEGETATION_ODDS - 1) * bands[VEGETATION]
+    bands[VEGETATION] *= _VEGETATION_ODDS
     return scores.within(valid)
 
 
@@ -115,8 +118,6 @@ def _score(image: Bytes, aspect: float, zoom: float, model: Path | None) -> Scor
         weight = tile[WINDOW] + 0.02 * (1 - tile[SKY:VEGETATION].sum(0)) + 1e-6
         levels.append(level.ravel())
         weights.append(resized(weight, level.shape).ravel())
-    bands[[VEGETATION, OBSTACLE]] /= 1 + (_VEGETATION_ODDS - 1) * bands[VEGETATION]
-    bands[VEGETATION] *= _VEGETATION_ODDS
     median = np.quantile(
         np.concatenate(levels), 0.5, weights=np.concatenate(weights), method="inverted_cdf"
     )

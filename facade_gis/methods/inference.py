@@ -6,13 +6,14 @@ import numpy as np
 
 from facade_gis.arrays import Array, Floats
 from facade_gis.classes import Label
-from facade_gis.methods.boxes import Element, overlaps, stacked
+from facade_gis.methods.boxes import Box, Element, overlaps, stacked
 from facade_gis.methods.parsing import Layout
 from facade_gis.methods.regularity import Symmetry
 
 # A logistic fit of "is real" to `evidence`, on validation façades under pasted trees.
 _WEIGHTS, _BIAS = np.array([2.12, 0.36, 0.38, 0.72, 1.56]), -3.93
 _LEAST_CONFIDENCE = 0.6
+_SAME_LINE = 0.12  # storeys
 
 
 def with_inferred(layout: Layout, hidden: Floats, symmetry: Symmetry | None) -> Layout:
@@ -29,10 +30,21 @@ def with_inferred(layout: Layout, hidden: Floats, symmetry: Symmetry | None) -> 
             facts = evidence(element, seen, hidden, symmetry)
             confidence = float(1 / (1 + np.exp(-_BIAS - _WEIGHTS @ facts)))
             if facts[1:4].any() and confidence >= _LEAST_CONFIDENCE:
-                kept.append(replace(element, confidence=confidence, inferred=True))
+                box = _in_line(element, seen, layout.storey)
+                kept.append(replace(element, box=box, confidence=confidence, inferred=True))
         return tuple(kept)
 
     return replace(layout, elements=judged(layout.elements), fronts=judged(layout.fronts))
+
+
+def _in_line(element: Element, seen: list[Element], storey: float) -> Box:
+    """Move a hidden element's sides halfway to those of the visible ones in its column and row."""
+    box, others = np.array(element.box), stacked([e.box for e in seen if e.label == element.label])
+    for axis in (0, 1):
+        alike = (abs(others - box)[:, axis::2] < _SAME_LINE * storey).all(1)
+        if alike.any():
+            box[axis::2] = (box[axis::2] + np.median(others[alike, axis::2], axis=0)) / 2
+    return Box(*box.tolist())
 
 
 def evidence(

@@ -1,5 +1,6 @@
 """Runs in QGIS's own Python: `python3 scenarios.py SCENARIO FOLDER`."""
 
+import json
 import os
 import re
 import runpy
@@ -539,21 +540,14 @@ def manual_examples(folder):
 
 
 def timing(folder):
-    """For benchmarks/toolbox.py: the seconds of a repeated run on the folder's picture."""
-    outputs = {"INPUT": str(next(folder.glob("*.jpg"))), "OUTPUT": TEMPORARY, "LABELS": TEMPORARY}
+    """For benchmarks/toolbox.py: the seconds of each run that the folder lists, and of Cancel."""
     times = []
-    for _ in range(8):
+    for name, picture, more in json.loads((folder / "runs.json").read_text()):
         start = time.perf_counter()
-        run("parse", **outputs)
+        run(name, INPUT=picture, OUTPUT=TEMPORARY, **more)
         times.append(time.perf_counter() - start)
-    large = str(folder / "large.tif")
-    gdal.Translate(large, outputs["INPUT"], widthPct=1000, heightPct=1000)
-    print(
-        "measured",
-        core.Qgis.version(),
-        sorted(times)[4],
-        cancelled("inpaint", 50, INPUT=large, OUTPUT=TEMPORARY)[1],
-    )
+    cancel = cancelled("inpaint", 50, INPUT=picture, OUTPUT=TEMPORARY)[1]
+    (folder / "times.json").write_text(json.dumps([core.Qgis.version(), times, cancel]))
 
 
 try:

@@ -56,24 +56,15 @@ def fill_holes(
             continue
         x, y, width, height = cv2.boundingRect(guide.wanted[cells].view(np.uint8))
         x, y = x + cells[1].start, y + cells[0].start
-        sources = best_sources(guide, (x, y, x + width, y + height), known, storey)
-        if sources:
-            patch = Box(
-                x - 1, y - 1, min(x + width + 1, hole.shape[1]), min(y + height + 1, len(hole))
-            ).cells
-            views, seen = map(
-                np.array,
-                zip(*(_view(bands, visible, patch, source) for source in sources), strict=True),
-            )
-            kinds = np.array([source.how for source in sources], np.uint8)
-            values, origin = motif(
-                views, seen, _TOLERANCE * spread, 0 if kinds[0] == How.MIRROR else None
-            )
-            new = np.zeros(origin.shape, bool)
+        piece = x, y, x + width, y + height
+        if sources := best_sources(guide, piece, known, storey):
+            patch = Box(x - 1, y - 1, piece[2] + 1, piece[3] + 1).clipped(hole.shape).cells
+            values, kinds = _blended(bands, visible, patch, sources, _TOLERANCE * spread)
+            new = np.zeros(kinds.shape, bool)
             new[y - patch[0].start :, x - patch[1].start :][:height, :width] = True
-            new &= guide.wanted[patch] & (origin >= 0)
-            collage.paste(patch, values, origin >= 0, new)
-            how[patch][new], guide.wanted[patch][new] = kinds[origin[new]], False
+            new &= guide.wanted[patch] & (kinds > 0)
+            collage.paste(patch, values, kinds > 0, new)
+            how[patch][new], guide.wanted[patch][new] = kinds[new], False
 
     # The least anchor keeps a hole with no visible neighbour solvable.
     anchor = np.where(collage.pasted, (_SEAM * storey) ** -2, 1e-5).astype(np.float32)
@@ -83,6 +74,18 @@ def fill_holes(
     filled = filled if bands.dtype.kind == "f" else np.rint(filled)
     np.copyto(result[:, frame[0], frame[1]], filled, "unsafe", hole[frame])
     return result, how
+
+
+def _blended(
+    bands: Array, visible: Mask, patch: tuple[slice, slice], sources: list[Source], tolerance: float
+) -> tuple[Array, Bytes]:
+    """Return a patch as its sources agree on it, and each pixel's `How`; 0 if none sees it."""
+    views, seen = zip(*(_view(bands, visible, patch, source) for source in sources), strict=True)
+    kinds = np.array([*(source.how for source in sources), 0], np.uint8)
+    values, origin = motif(
+        np.array(views), np.array(seen), tolerance, 0 if kinds[0] == How.MIRROR else None
+    )
+    return values, kinds[origin]
 
 
 def _guide(

@@ -20,6 +20,7 @@ _LEAST = {
     Label.DOOR: (0.2, 0.4, 0.6),
     Label.SHOP: (0.25, 0.3, 0.5),
 }
+_ROUNDING = 0.01  # soft scores round off a window's corners, which draws its sides in
 
 
 def parse_scores(scores: Scores, grey: Bytes) -> Layout:
@@ -48,6 +49,7 @@ def parse_scores(scores: Scores, grey: Bytes) -> Layout:
     hole = _against_best_other(classes, WINDOW, DOOR)
     window_boxes, balcony_boxes = find_rows(gains[WINDOW], gains[BALCONY], borders, storey, 0.9)
     windows = elements(Label.WINDOW, [b for b in window_boxes if not _cut_off(b, scores)], hole)
+    windows = [replace(w, box=w.box.grown(_ROUNDING).clipped(scores.shape)) for w in windows]
     balconies = elements(Label.BALCONY, balcony_boxes, _against_best_other(classes, BALCONY))
     doors = elements(Label.DOOR, find_rows(gains[DOOR], None, borders, storey, 1.5)[0], hole)
     shops = elements(

@@ -56,7 +56,8 @@ def find_limits(
     wall, storey = scores.classes[: SHOP + 1].sum(0), scores.storey
     height = wall.sum(0)
     present = height > max(0.4 * storey, 0.15 * np.percentile(height, 95))
-    ends = _ends(scores, wall)
+    # A false end cuts windows off, so with no width to check it by it needs more proof.
+    ends = _ends(scores, wall, _END if width else 1.5 * _END)
     gaps = np.flatnonzero(np.diff(present, prepend=False, append=False)).tolist()
     for first, last in [*corners, *zip(gaps, gaps, strict=True)]:
         near = [end for end in ends if first - storey / 3 < end < last + storey / 3]
@@ -135,7 +136,7 @@ def sharpened(limits: Limits, image: Bytes) -> Limits:
     )
 
 
-def _ends(scores: Scores, wall: Array) -> dict[float, float]:
+def _ends(scores: Scores, wall: Array, even: float) -> dict[float, float]:
     """Return the columns where a façade may end, and the chance of each."""
     assert scores.ends is not None
     reach = max(1, round(scores.storey / 6))
@@ -145,13 +146,13 @@ def _ends(scores: Scores, wall: Array) -> dict[float, float]:
         for plane in (scores.ends, cv2.dilate(scores.ends, np.ones((1, 3), np.uint8)))
     )
     found: dict[float, float] = {}
-    for column in np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > _END / 8)]:
+    for column in np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > even / 8)]:
         if len(found) < _MOST_ENDS and all(
             abs(column - other) > scores.storey / 2 for other in found
         ):
             around = np.arange(max(0, column - reach), min(len(profile), column + reach + 1))
             place = float(np.average(around + 0.5, weights=profile[around] ** 2 + 1e-9))
-            found[place] = 1 / (1 + (_END / strength[column]) ** _STEEP)
+            found[place] = 1 / (1 + (even / strength[column]) ** _STEEP)
     return found
 
 
