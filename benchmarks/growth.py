@@ -19,7 +19,13 @@ from benchmarks.speed import enlarged, timed, usual_picture
 from facade_gis.classes import Label
 from facade_gis.drawing import Design, draw_facade
 from facade_gis.workflows.evaluate import matches
-from tests.city_samples import city_gml, on_south_wall, saved_openings, trial_openings
+from tests.city_samples import (
+    city_gml,
+    city_json_sequence,
+    on_south_wall,
+    saved_openings,
+    trial_openings,
+)
 from tests.conftest import found_boxes
 
 SHAPES = {
@@ -89,18 +95,25 @@ def cities(_: str, folder: Path, scale: int) -> None:
     taken = timed(partial(facade_gis.enrich, model, folder / "rotterdam.json", openings=openings))
     table(["Openings cut into Rotterdam's 853 buildings", "Seconds"], [[count, f"{taken:.1f}"]])
     rows = []
-    for houses in (2300 * scale, 23_000 * scale):
-        model = city_gml(folder / "terrace.gml", houses=houses, image="front.png")
-        windows = [
-            ("window", on_south_wall(10 * n + 2, 1, 10 * n + 3, 2)) for n in range(0, houses, 10)
-        ]
-        taken, memory, _ = measured(
-            "enrich",
-            model,
-            "--openings",
-            saved_openings(folder / "drawn.gpkg", windows),
-            "--out",
-            folder / "out.gml",
-        )
-        rows.append([houses, f"{model.stat().st_size / 1e6:.0f}", f"{taken:.1f}", f"{memory:.0f}"])
-    table(["Buildings in CityGML, a tenth of them cut", "File, MB", "Seconds", "Memory, MB"], rows)
+    writers = {"gml": partial(city_gml, image="front.png"), "jsonl": city_json_sequence}
+    for suffix, write in writers.items():
+        for houses in (2400 * scale, 24_000 * scale):
+            model = write(folder / f"terrace.{suffix}", houses=houses)
+            windows = [
+                ("window", on_south_wall(10 * n + 2, 1, 10 * n + 3, 2))
+                for n in range(0, houses, 10)
+            ]
+            drawn = saved_openings(folder / "drawn.gpkg", windows)
+            taken, memory, _ = measured(
+                "enrich", model, "--openings", drawn, "--out", folder / f"out.{suffix}"
+            )
+            rows.append(
+                [
+                    suffix,
+                    houses,
+                    f"{model.stat().st_size / 1e6:.0f}",
+                    f"{taken:.1f}",
+                    f"{memory:.0f}",
+                ]
+            )
+    table(["Format", "Buildings, a tenth of them cut", "File, MB", "Seconds", "Memory, MB"], rows)

@@ -65,6 +65,19 @@ def city_json(path, *, houses=1, image=None):
     return path
 
 
+def city_json_sequence(path, *, houses):
+    header = json.loads(city_json(path).read_text())
+    house, points = header["CityObjects"]["house-0"], np.array(header["vertices"])
+    with path.open("w") as file:
+        print(json.dumps(header | {"CityObjects": {}, "vertices": []}), file=file)
+        for number in range(houses):
+            name, moved = f"house-{number}", np.add(points, (10_000 * number, 0, 0)).tolist()
+            note = {"attributes": {"note": "x" * 3500}}  # as large as its CityGML
+            feature = {"type": "CityJSONFeature", "id": name, "CityObjects": {name: house | note}}
+            print(json.dumps(feature | {"vertices": moved}), file=file)
+    return path
+
+
 def city_gml(path, *, houses=1, image=None, version="2.0"):
     """The same, with its appearance ahead of the buildings, as some producers put it."""
     modern, base = version == "3.0", "http://www.opengis.net"

@@ -93,7 +93,7 @@ def write_layers(stem: Path, layers: Mapping[str, Layer], crs: Any, vector_forma
     with _plain_folder(stem.parent) as plain:
         for name, layer in layers.items():
             file = f"{stem.name}.gpkg" if vector_format == "gpkg" else f"{name}.geojson"
-            _write(plain / file, name, layer, crs, append=False)
+            _write(plain / file, name, layer, crs)
 
 
 def was_edited(path: Path) -> bool:
@@ -122,7 +122,7 @@ class Package:
     def flush(self) -> None:
         for name, layer in self._waiting.items():
             if layer.features or not self._begun:
-                _write(self._path, name, layer, self.crs, append=self._begun)
+                _write(self._path, name, layer, self.crs, append=self._begun, indexed=True)
                 layer.features.clear()
         self._begun = True
 
@@ -145,7 +145,9 @@ def _plain_folder(folder: Path) -> Iterator[Path]:
             shutil.move(path, folder / path.name)
 
 
-def _write(path: Path, name: str, layer: Layer, crs: Any, *, append: bool) -> None:
+def _write(
+    path: Path, name: str, layer: Layer, crs: Any, *, append: bool = False, indexed: bool = False
+) -> None:
     from pyogrio import errors, raw, set_gdal_config_options
 
     columns, empty = [], []
@@ -171,6 +173,8 @@ def _write(path: Path, name: str, layer: Layer, crs: Any, *, append: bool) -> No
                 geometry_type=layer.geometry_type,
                 crs=crs.to_wkt() if crs else None,
                 append=append,
+                # For one façade, an index takes longer to make than it ever saves.
+                layer_options={"SPATIAL_INDEX": "NO"} if is_package and not indexed else None,
                 # The GDAL of older QGIS releases warns about any later version.
                 dataset_options={"VERSION": "1.2"} if is_package else None,
             )

@@ -19,7 +19,7 @@ _STOREY = STOREY_CELLS * STRIDE
 _PROBE_PIXELS = 45_000
 _LEGIBLE_STOREYS = (22, 170)  # the range, in pixels, over which the network can tell the scale
 _MAX_ZOOM = 5
-_TILE, _MARGIN = 1280, 96
+_TILE, _MARGIN = 1280, 64
 _PADDING = 128
 _BRIGHT = 130
 # Missing a tree costs more than doubting a wall, so vegetation gets the benefit of the doubt.

@@ -92,7 +92,7 @@ class Photo:
         """A georeferenced picture never is, whatever it shows."""
         if self.raster.grid.crs or self.raster.grid.transform != PLAIN:
             return False
-        if frontal(find_planes(find_segments(self._small, _QUICK_PIXELS)), TOLERABLE - 1):
+        if frontal(find_planes(find_segments(self._small, _QUICK_PIXELS)), TOLERABLE - 0.5):
             return False
         return bool(self.planes) and not frontal(self.planes, TOLERABLE)
 

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Container
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -74,11 +75,15 @@ class Result:
         return names
 
     def _write(self, staging: Path, vector_format: str) -> None:
-        for name, raster in self.rasters.items():
-            write_raster(staging / f"{name}.tif", raster)
-        if self.layers:
-            write_layers(staging / next(iter(self.layers)), self.layers, self.crs, vector_format)
-        write_preview(staging / "preview.png", self.preview)
+        with ThreadPoolExecutor(1) as beside:
+            preview = beside.submit(write_preview, staging / "preview.png", self.preview)
+            for name, raster in self.rasters.items():
+                write_raster(staging / f"{name}.tif", raster)
+            if self.layers:
+                write_layers(
+                    staging / next(iter(self.layers)), self.layers, self.crs, vector_format
+                )
+        preview.result()
         write_report(staging / REPORT, self.inputs[0], self.report)
         for name, part in self.parts.items():
             (staging / name).mkdir()

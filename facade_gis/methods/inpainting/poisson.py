@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -36,6 +37,7 @@ def solve(values: Floats, unknown: Mask, fixed: Mask, divergence: Floats, anchor
     for plane, wanted in zip(values, divergence, strict=True):
         padded = np.where(present, np.pad(plane, 1), np.float32(0))
         residual = (np.pad(wanted, 1) - neighbours * padded + _neighbour_sum(padded)) * free
+        residual = np.ascontiguousarray(residual, np.float32)
         plane += _conjugate_gradients(levels, residual)[1:-1, 1:-1]
 
 
@@ -46,28 +48,33 @@ def _neighbour_sum(plane: Floats) -> Floats:
 
 
 def _conjugate_gradients(levels: list[_Level], residual: Floats) -> Floats:
-    solution, direction = np.zeros_like(residual), np.zeros_like(residual)
+    """Use up `residual`. Large arrays are reused, since fresh memory costs more than the sums."""
+    solution, direction, applied = (np.zeros_like(residual) for _ in range(3))
+    guesses = [np.empty_like(level.diagonal) for level in levels]
     first = previous = 0.0
     for _ in range(_MOST_STEPS):
-        guess = _cycle(levels, residual)
+        guess = _cycle(levels, guesses, residual, applied)
         energy = _dot(residual, guess)
         first = first or energy
         if energy <= _TOLERANCE**2 * first:
             break
-        direction = guess + np.float32(previous and energy / previous) * direction
-        applied, previous = _apply(levels[0], direction), energy
-        step = np.float32(energy / _dot(direction, applied))
-        solution += step * direction
-        residual = residual - step * applied
+        cv2.scaleAdd(direction, previous and energy / previous, guess, direction)
+        _apply(levels[0], direction, applied)
+        step, previous = energy / _dot(direction, applied), energy
+        cv2.scaleAdd(direction, step, solution, solution)
+        cv2.scaleAdd(applied, -step, residual, residual)
     return solution
 
 
-def _cycle(levels: list[_Level], residual: Floats) -> Floats:
+def _cycle(levels: list[_Level], guesses: list[Floats], residual: Floats, spare: Floats) -> Floats:
     """One V-cycle. It sweeps the colours in one order and back in the other, to be symmetric."""
-    level, guess = levels[0], np.zeros_like(residual)
+    level, guess = levels[0], guesses[0]
+    guess[:] = 0
     _sweep(level, guess, residual, 0)
     if len(levels) > 1:
-        _add_coarse(level, guess, _cycle(levels[1:], _merged(residual - _apply(level, guess))))
+        _apply(level, guess, spare)
+        rest = _merged(np.subtract(residual, spare, spare))
+        _add_coarse(level, guess, _cycle(levels[1:], guesses[1:], rest, np.zeros_like(rest)))
     _sweep(level, guess, residual, 1)
     return guess
 
@@ -88,12 +95,10 @@ def _pull(level: _Level, plane: Floats, y: int, x: int) -> float:
 
 
 @njit(cache=True)
-def _apply(level: _Level, plane: Floats) -> Floats:
-    result = np.zeros_like(plane)
+def _apply(level: _Level, plane: Floats, result: Floats) -> None:
     for y in range(1, len(plane) - 1):
         for x in range(1, plane.shape[1] - 1):
             result[y, x] = level.diagonal[y, x] * plane[y, x] - _pull(level, plane, y, x)
-    return result
 
 
 @njit(cache=True)
