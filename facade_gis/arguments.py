@@ -168,7 +168,7 @@ def _rectify(sub: ArgumentParser) -> None:
 
 def _place(sub: ArgumentParser) -> None:
     sub.add_argument("--line", **_PAIR, help="the wall's base, from left to right")
-    sub.add_argument("--footprints", metavar="LAYER", help="building polygons")
+    sub.add_argument("--footprints", metavar="LAYER", help="building polygons, or a city model")
     sub.add_argument("--at", **_POINT, help="a point beside the side of a footprint")
     sub.add_argument("--crs", help="of the line or the point, such as EPSG:28992")
     sub.add_argument("--width", **_METRES, help="of a wall that has no place on the map")
@@ -187,7 +187,11 @@ def _enrich(sub: ArgumentParser) -> None:
         "--out", metavar="FILE", required=True, help="the LoD3 model; a folder for tiles"
     )
     sub.add_argument(
-        "--openings", metavar="LAYER", help="openings that you checked, or 3D polygons"
+        "--openings",
+        nargs="+",
+        action="extend",
+        metavar="LAYER",
+        help="openings that you checked, or 3D polygons",
     )
     sub.add_argument("--recess", **_METRES, help="set openings back, with reveals")
     sub.add_argument("--lod3-only", action="store_true", help="drop the lower levels of detail")
@@ -229,6 +233,7 @@ def _train(sub: ArgumentParser) -> None:
     sub.add_argument(
         "--aside",
         nargs="+",
+        action="extend",
         metavar="EXAMPLES",
         help="to judge by; a part of the others by default",
     )
@@ -236,7 +241,11 @@ def _train(sub: ArgumentParser) -> None:
 
 def _known(sub: ArgumentParser) -> None:
     sub.add_argument(
-        "--openings", nargs="+", metavar="LAYER", help="with the corrected polygons of all of them"
+        "--openings",
+        nargs="+",
+        action="extend",
+        metavar="LAYER",
+        help="with the corrected polygons of all of them",
     )
 
 

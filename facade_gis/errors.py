@@ -9,5 +9,17 @@ class InputError(FacadeError):
     """A file or an option cannot be used."""
 
 
+class Unusable(InputError):
+    """A wall's texture cannot show openings. In a batch, that is a `status` and no failure."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+    @property
+    def report(self) -> dict[str, str]:
+        return {"status": self.status, "reason": str(self)}
+
+
 class OutputError(FacadeError):
     """A result cannot be written."""

@@ -5,9 +5,11 @@ import os
 import resource
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from importlib.util import find_spec
 
 import psutil
@@ -152,6 +154,18 @@ def test_corrections_outlive_another_run(picture, tmp_path):
     }
 
 
+def test_edits_in_plain_sql_are_kept_and_learned_from(pictures, tmp_path, caplog):
+    facade_gis.batch("parse", pictures, out=tmp_path, workers=1)
+    report = facade_gis.evaluate(tmp_path).report
+    assert not report["all"]["false"] and "never edited" in report["notes"][-1]
+    with closing(sqlite3.connect(tmp_path / "openings.gpkg")) as database, database:
+        database.execute("DELETE FROM openings WHERE fid < 4")
+    report = facade_gis.evaluate(tmp_path).report
+    assert report["all"]["false"] == 3 and "never edited" not in report["notes"][-1]
+    facade_gis.batch("parse", pictures, out=tmp_path, workers=1)
+    assert (tmp_path / "openings.edited-1.gpkg").exists() and "edited-1" in caplog.text
+
+
 def test_a_users_own_file_is_not_replaced(pictures, tmp_path):
     (tmp_path / "walls.csv").write_text("mine")
     with pytest.raises(facade_gis.OutputError, match="not from a batch"):
@@ -215,7 +229,8 @@ def test_a_dask_cluster_that_loses_a_worker(pictures, expected, tmp_path):
         process = started(pictures, "--out", tmp_path, "--scheduler", address)
         assert not psutil.Process(process.pid).children()
         cluster[1].kill()
-        assert process.communicate(timeout=120)[1] == "" and process.returncode == 0
+        errors = process.communicate(timeout=120)[1]  # Dask may warn of the lost worker
+        assert "facade-gis:" not in errors and "Traceback" not in errors and not process.returncode
     finally:
         for member in cluster:
             member.kill()

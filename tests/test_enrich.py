@@ -10,6 +10,7 @@ from lxml import etree
 from pyproj import CRS
 
 import facade_gis
+from facade_gis.city.files import open_model
 from facade_gis.cli import main
 from facade_gis.drawing import Design, draw_facade, draw_tree, paste
 from facade_gis.geo.tables import Table
@@ -86,7 +87,8 @@ def test_from_textures(name, lod3_only, front, data, tmp_path):
     assert not facade_gis.enrich(out, out.with_stem("again"), workers=1).report["enriched"]
 
 
-def test_textures_that_show_no_wall(tmp_path):
+@pytest.fixture(scope="module")
+def tree():
     tree = np.full((196, 280, 3), (50, 70, 40), np.uint8)
     for seed in range(6):
         paste(
@@ -94,6 +96,10 @@ def test_textures_that_show_no_wall(tmp_path):
             draw_tree(np.random.default_rng(seed), leaves=200),
             (60 * seed - 130, -30, 60 * seed + 130, 330),
         )
+    return tree
+
+
+def test_textures_that_show_no_wall(tree, tmp_path):
     cases = {
         "not legible": tree,
         "blank texture": np.full_like(tree, 90),
@@ -155,10 +161,51 @@ def test_from_pictures_and_then_corrected(front, tmp_path):
     assert boxes(tmp_path / "c.json", "Window") == pytest.approx(
         np.array([[4, 32, 6, 33], [8, 34, 9, 36]]), abs=0.002
     )
-    assert sum(report["left_out"].values()) == 1
+    (lost,) = Table(tmp_path / "c.report.gpkg", "left_out").rows()
+    assert lost.geometry.bounds[0] == 155020 and sum(report["left_out"].values()) == 1
     assert sorted(row["area_m2"] for row in rows(tmp_path / "c.json", "openings_3d"))[
         :2
     ] == pytest.approx([2, 2], abs=0.005)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_model_serves_as_footprints(name, front, tmp_path):
+    model, picture = WRITERS[name](tmp_path / name), saved(front, tmp_path / "front.png")
+    wall = (
+        facade_gis.place(picture, footprints=model, at=(155005, 462995)).rasters["placed"].grid.wall
+    )
+    assert [*wall.left, *wall.right] == pytest.approx([155000, 463000, 155010, 463000], abs=1e-3)
+    assert wall.building_id == next(open_model(model).buildings()).bodies[0].building_id
+    assert {path.name for path in tmp_path.iterdir()} == {name, "front.png"}
+
+
+def test_several_photos_and_why_some_do_not_fit(front, tmp_path):
+    model, picture = city_json(tmp_path / "a.json", houses=3), saved(front, tmp_path / "a.png")
+    content = json.loads(model.read_text())
+    content["transform"]["translate"][2] = 30
+    model.write_text(json.dumps(content))
+    places = {
+        "first": {"footprints": model, "at": (155005, 462995)},
+        "second": {"footprints": model, "at": (155015, 462995)},
+        "reversed": {"line": (155030, 463000, 155020, 463000), "crs": 28992},
+        "high": {"footprints": model, "at": (155025, 462995), "base_height": 50},
+        "far": {"line": (155000, 462990, 155010, 462990), "crs": 28992},
+    }
+    files = []
+    for name, where in places.items():
+        placed = facade_gis.place(picture, tmp_path / name, wall_id=name, **where)
+        assert placed.report["base_height_m"] == where.get("base_height", 30 * ("at" in where))
+        folder = facade_gis.parse(placed.folder / "placed.tif", placed.folder).folder
+        files += ["--openings", str(folder / "openings.gpkg")]
+    assert main(["enrich", str(model), *files, "--out", str(tmp_path / "b.json")]) == 0
+    assert len(rows(tmp_path / "b.json", "openings_3d")) == 16
+    reasons = {row["wall_id"]: row["reason"] for row in rows(tmp_path / "b.json", "left_out")}
+    assert reasons.keys() == {"reversed", "high", "far"} and "other way" in reasons["reversed"]
+    assert "above" in reasons["high"] and "within 1 m" in reasons["far"]
+
+    plain = facade_gis.parse(picture, tmp_path).folder / "openings.gpkg"
+    with pytest.raises(facade_gis.InputError, match="place the picture"):
+        facade_gis.enrich(model, tmp_path / "c.json", openings=plain)
 
 
 def test_inferred_openings_are_marked_or_left_out(tmp_path):
@@ -281,6 +328,18 @@ def test_a_model_reaches_nothing_outside_itself(window, tmp_path):
     (tmp_path / "a.gml").write_text(entity + text.replace("Café", "&e;"), "utf-8")
     with pytest.raises(facade_gis.InputError, match="not well-formed"):
         facade_gis.enrich(tmp_path / "a.gml", tmp_path / "b.gml", openings=window)
+
+
+def test_an_extracted_texture_is_still_judged(tree, tmp_path):
+    saved(tree, tmp_path / "tree.png")
+    model = city_gml(tmp_path / "a.gml", image="tree.png")
+    folder = facade_gis.walls(model, tmp_path, workers=1).folder
+    with pytest.raises(facade_gis.InputError, match="its texture shows"):
+        facade_gis.parse(next(folder.glob("*/placed.tif")))
+    report = facade_gis.enrich(
+        model, tmp_path / "b.gml", walls=folder / "walls.gpkg", workers=1
+    ).report
+    assert report["walls"]["not legible"] == 1 and not report["failed"]
 
 
 def test_walls_on_their_own(front, tmp_path):

@@ -177,7 +177,7 @@ def test_equal_stems_keep_their_own_folders(scene, tmp_path):
         zip(("x", "x-2", "x-3"), paths, strict=True)
     )
     assert reports["x-2"]["wall_id"] == "x-2"
-    names = {path.name for path in (out / "x").iterdir()}
+    names = {path.name for path in (out / "x").iterdir()} - {".done.json"}
     assert names == {"labels.tif", "occlusion.tif", "openings.gpkg", "preview.png", "report.json"}
 
 

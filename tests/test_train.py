@@ -54,7 +54,7 @@ def test_it_says_when_it_got_no_better(tmp_path):
         scene = draw_facade(Design(floors=2), seed=seed)
         saved(scene.image, tmp_path / f"{seed}.jpg"), saved(scene.labels, tmp_path / f"{seed}.png")
     report = facade_gis.train(tmp_path, tmp_path / "city.onnx").report
-    assert not report["better"] and "no better" in report["notes"][-1]
+    assert not report["better"] and "keep the old one" in report["notes"][3]
     with pytest.raises(facade_gis.InputError, match="at least three"):
         facade_gis.train(tmp_path / "0.jpg", tmp_path / "city.onnx")
 

@@ -101,7 +101,7 @@ def test_footprints_say_which_side_is_outside(picture, crs, clockwise, tmp_path)
             (155000, 463000, 155013.5, 463000), abs=0.01
         )
         assert wall.building_id == "a"
-    with pytest.raises(facade_gis.InputError, match="no wall lies within"):
+    with pytest.raises(facade_gis.InputError, match="free side within"):
         facade_gis.place(picture, footprints=tmp_path / "plan.gpkg", crs=28992, at=(150000, 460000))
 
 

@@ -9,7 +9,7 @@ import shapely
 
 from facade_gis.city.cutting import cut
 from facade_gis.city.fitting import ALREADY, Fitter, Hole
-from facade_gis.city.matching import REACH, on_side
+from facade_gis.city.matching import REACH, Fit, on_side
 from facade_gis.city.model import DOOR, WALL, WINDOW, Body, Broken, Building, Change, Ring
 from facade_gis.city.sheets import Opening, Openings, Sheet
 from facade_gis.city.sides import Side, kind_by_slope, sides_of
@@ -90,7 +90,7 @@ class Enricher:
         self, sides: list[Side], around: Any, base: float, verdicts: dict[int, str]
     ) -> dict[str, Fitter]:
         waiting = [
-            (key, Opening(*values))
+            (key, Opening(*values), verdict)
             for key, values, verdict in self.source.openings.near(around)
             if not {CUT, ALREADY} & {verdict, verdicts.get(key)}
         ]
@@ -98,12 +98,15 @@ class Enricher:
         waiting.sort(key=lambda pair: (pair[1].inferred, -(pair[1].confidence or 2)))
         lines = shapely.STRtree(shapely.box(*np.array([side.reach(REACH) for side in sides]).T))
         fitters: dict[str, Fitter] = {}
-        for key, opening in waiting:
+        for key, opening, earlier in waiting:
             near = lines.query(shapely.Point(np.mean(opening.points, 0)[:2])).tolist()
-            found = [fit for index in sorted(near) if (fit := on_side(opening, sides[index], base))]
+            tried = [on_side(opening, sides[index], base) for index in sorted(near)]
+            found = [fit for fit in tried if isinstance(fit, Fit)]
             if not found:
+                if not earlier and (causes := [why for why in tried if isinstance(why, str)]):
+                    verdicts.setdefault(key, min(causes))
                 continue
-            _, side, shape, out = max(found, key=lambda fit: fit[0])
+            _, side, shape, out = max(found, key=lambda fit: fit.score)
             if not opening.object_id and self.neighbours.has_rival(side, shape, out):
                 continue
             if side.id not in fitters:

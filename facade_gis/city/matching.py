@@ -1,5 +1,7 @@
 """Which wall of the model an opening or a picture is meant for."""
 
+from typing import NamedTuple
+
 import numpy as np
 import shapely
 
@@ -10,10 +12,17 @@ REACH = 1.0  # metres by which a picture's plane may miss the model's wall
 _ASKEW = 0.25  # and the slope by which it may be turned against it
 
 
-def on_side(
-    opening: Opening, side: Side, base: float
-) -> tuple[float, Side, shapely.Polygon, float] | None:
-    """Return how well an opening suits a wall, its shape there and how far out it lies."""
+class Fit(NamedTuple):
+    """How well an opening suits a wall, its shape there, and how far out it lies."""
+
+    score: float
+    side: Side
+    shape: shapely.Polygon
+    out: float
+
+
+def on_side(opening: Opening, side: Side, base: float) -> Fit | str | None:
+    """Return the fit, or why there is none; or None if the wall lies elsewhere."""
     body, raised = side.body, base if opening.floating else 0
     if opening.object_id not in (None, body.id):
         return None
@@ -29,16 +38,18 @@ def on_side(
     if backwards and (
         opening.from_sheet or opening.building_id not in (None, body.id, body.building_id)
     ):
-        return None
+        return "its wall faces the other way; swap the picture's left and right ends"
     if not shape.is_valid:
         shape = shapely.orient_polygons(shape.convex_hull, exterior_cw=backwards)
     frame = shapely.box(*side.bounds)
     if not shape.area or not frame.intersects(shape):
-        return None
+        return "it lies above, below or beside its wall"
     inside = (
         sum(shape.intersection(part).area for part in (side.outline, *side.existing)) / shape.area
     )
-    return min(inside, 0.9) - 0.4 * distance - 0.2 * backwards, side, shape, sum(out) / len(out)
+    return Fit(
+        min(inside, 0.9) - 0.4 * distance - 0.2 * backwards, side, shape, sum(out) / len(out)
+    )
 
 
 def shown_area(sheet: Sheet, side: Side, base: float) -> float:

@@ -3,8 +3,9 @@
 A *sheet* is the part of a wall plane that one picture shows: a row of the layer `walls`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ import shapely
 from facade_gis.errors import InputError
 from facade_gis.geo.shelf import Shelf
 from facade_gis.geo.tables import Row, Table, layers_in, only_layer
-from facade_gis.geo.vectors import reprojected
+from facade_gis.geo.vectors import Feature, reprojected
 from facade_gis.geo.wall import LOCAL, MAX_WALL_METRES, Wall, height_unit, vertical_unit
 
 
@@ -49,24 +50,22 @@ class Opening(NamedTuple):
     object_id: str | None = None
     from_sheet: bool = False
     floating: bool = False
+    wall_id: str | None = None
 
 
 class Openings:
-    """`left_out` has the reason and number of each feature that cannot be lifted.
+    """`left_out` has each feature that cannot be lifted, flat on the map and with its `reason`.
 
     With `may_float`, a base height of 0 is taken for one that was never given.
     """
 
-    def __init__(self, path: Path, crs: pyproj.CRS, *, inferred: bool, may_float: bool) -> None:
+    def __init__(
+        self, paths: Sequence[Path], crs: pyproj.CRS, *, inferred: bool, may_float: bool
+    ) -> None:
         self.may_float = may_float
         self.openings, self.sheets, self._crs = Shelf(), Shelf(), crs
-        self.left_out: list[tuple[str, int]] = []
-        layers = layers_in(path)
-        if {"openings", "walls"} <= layers.keys() and "|" not in path.name:
-            found = self._from_sheets(Table(path, "openings"), Table(path, "walls"))
-        else:
-            found = self._upright(Table(path, only_layer(path, "Polygon", "openings_3d")))
-        for opening in found:
+        self.left_out: list[Feature] = []
+        for opening in chain.from_iterable(map(self._read, dict.fromkeys(paths))):
             if inferred or not opening.inferred:
                 (west, south, _), (east, north, _) = (
                     np.min(opening.points, 0),
@@ -74,25 +73,40 @@ class Openings:
                 )
                 self.openings.add((west, south, east, north), opening)
 
+    def _read(self, path: Path) -> Iterator[Opening]:
+        layers = layers_in(path)
+        if "openings" not in layers or "|" in path.name:
+            return self._upright(Table(path, only_layer(path, "Polygon", "openings_3d")))
+        if "walls" in layers:
+            return self._from_sheets(Table(path, "openings"), Table(path, "walls"))
+        return self._upright(Table(path, "openings_3d" if "openings_3d" in layers else "openings"))
+
+    def _leave_out(self, table: Table, row: Row, reason: str) -> None:
+        flat = row.geometry if row.geometry and row.geometry.area else None
+        shape = flat and shapely.force_3d(reprojected(flat.convex_hull, table.crs, self._crs))
+        values = {name: row.text(name) for name in ("class", "wall_id")} | {"reason": reason}
+        on_map = shape and np.isfinite(shape.bounds).all()
+        self.left_out.append(Feature(shape if on_map else None, values))
+
     def _upright(self, table: Table) -> Iterator[Opening]:
         crs = table.crs or self._crs
         unit = (vertical_unit(crs) or 1) if "sill_height_m" in table.names else height_unit(crs)
         for row in table.rows():
-            for shape in self._polygons(row):
+            for shape in self._polygons(table, row):
                 points = shapely.get_coordinates(
                     reprojected(shape.exterior, table.crs, self._crs), include_z=True
                 )
                 if not shape.has_z or not np.ptp(points[:, 2]):
                     raise InputError(
                         f"{table.path}: its openings are flat and it has no layer of walls; "
-                        "use the GeoPackage from a placed picture, or upright 3D polygons"
+                        "place the picture before parsing it, or give upright 3D polygons"
                     )
                 if np.isfinite(points).all():
                     yield _opening(
                         points[:-1] * (1, 1, unit), row, building_id=row.text("building_id")
                     )
                 else:
-                    self.left_out.append(("it lies outside the model's CRS", row.number))
+                    self._leave_out(table, row, "it lies outside the model's CRS")
 
     def _from_sheets(self, table: Table, walls: Table) -> Iterator[Opening]:
         crs, flats = walls.crs or LOCAL, Shelf()
@@ -128,7 +142,7 @@ class Openings:
             return Wall((x0, y0), (x1, y1), crs, base, top, "")
 
         for row in table.rows():
-            for shape in self._polygons(row):
+            for shape in self._polygons(table, row):
                 shape = reprojected(shape, table.crs, crs)
                 flat = shapely.get_coordinates(shape.exterior)[:-1]
                 # A polygon that was drawn with no wall id can only be meant for a picture under it.
@@ -158,7 +172,7 @@ class Openings:
                         if fits
                         else "its wall_id names no wall, or it lies on none"
                     )
-                    self.left_out.append((cause, row.number))
+                    self._leave_out(table, row, cause)
 
     def _lifted(self, row: Row, wall: Wall, sheet: Sheet, places: Any) -> Opening:
         if not shapely.LinearRing(places).is_ccw:
@@ -171,22 +185,23 @@ class Openings:
             building_id=sheet.building_id,
             object_id=sheet.object_id,
             from_sheet=True,
+            wall_id=sheet.wall_id,
             floating=not sheet.base and not sheet.object_id,
         )
 
-    def _polygons(self, row: Row) -> list[shapely.Polygon]:
+    def _polygons(self, table: Table, row: Row) -> list[shapely.Polygon]:
         shape = row.geometry
         parts = (
             [shape] if shape is None or shape.geom_type == "Polygon" else shapely.get_parts(shape)
         )
         found = [part for part in parts if part and part.geom_type == "Polygon"]
         if not found:
-            self.left_out.append(("it is not a polygon", row.number))
+            self._leave_out(table, row, "it is not a polygon")
         elif _is_true(row.text("in_roof")):
-            self.left_out.append(("it is in the roof", row.number))
+            self._leave_out(table, row, "it is in the roof")
             return []
         elif (name := (row.text("class") or "").lower()) in ("balcony", "wall", "roof"):
-            self.left_out.append((f"a {name} is no opening", row.number))
+            self._leave_out(table, row, f"a {name} is no opening")
             return []
         return found
 

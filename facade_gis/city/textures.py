@@ -14,16 +14,13 @@ from facade_gis.arrays import Array, Bytes, Mask
 from facade_gis.city.files import image_path
 from facade_gis.city.model import Face, Texture
 from facade_gis.city.sides import Side
+from facade_gis.errors import Unusable
 
 COARSEST = 0.3  # metres a pixel, along the wall's least detailed direction
 _FINEST = 0.02
 _MOST_PIXELS = 16_000_000
 # Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF")
-
-
-class Unusable(Exception):
-    """A wall's texture cannot show openings. The arguments are a status and a reason."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Building footprints, which know the ends of each wall and which side of it is outside."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import mode
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyproj
@@ -11,7 +12,7 @@ import shapely
 
 from facade_gis.arrays import Array
 from facade_gis.errors import InputError
-from facade_gis.geo.tables import COLUMNS, Row, Table, only_layer
+from facade_gis.geo.tables import COLUMNS, Bounds, Row, Table, only_layer
 from facade_gis.geo.vectors import reprojected
 from facade_gis.geo.wall import Point, metres_per_unit
 
@@ -25,30 +26,52 @@ def footprint_id(row: Row, names: Sequence[str] = COLUMNS["building_id"]) -> str
     return row.text(*names, "id", "fid") or f"building-{row.number}"
 
 
-class Footprints:
-    """The polygons of a file near some points. `crs` is that of the points, or else the file's."""
+class Plan(NamedTuple):
+    building_id: str
+    outline: shapely.Geometry
+    base_height: float | None = None
 
-    def __init__(self, path: Path, crs: pyproj.CRS | None, near: Sequence[Point]) -> None:
-        table = Table(path, only_layer(path, "Polygon"))
-        chosen = crs or table.crs
+
+class Source(Protocol):
+    path: Path
+    crs: pyproj.CRS | None
+
+    def plans(self, within: Bounds) -> Iterator[Plan]:
+        """Yield at least the footprints that meet these bounds."""
+
+
+class FootprintLayer:
+    def __init__(self, path: Path) -> None:
+        self._table = Table(path, only_layer(path, "Polygon"))
+        self.path, self.crs = path, self._table.crs
+
+    def plans(self, within: Bounds) -> Iterator[Plan]:
+        # Filtering loses the rows' numbers, which are the ids if there are no others.
+        named = {*COLUMNS["building_id"], "id", "fid"} & set(self._table.names)
+        for row in self._table.rows(within if named else None):
+            if row.geometry and row.geometry.area:
+                yield Plan(footprint_id(row), row.geometry)
+
+
+class Footprints:
+    """The footprints near some points. `crs` is that of the points, or else the source's."""
+
+    def __init__(self, source: Source, crs: pyproj.CRS | None, near: Sequence[Point]) -> None:
+        path, chosen = source.path, crs or source.crs
         if chosen is None:
             raise InputError(f"{path}: it does not state its CRS; give one such as EPSG:28992")
         self.path, self.crs = path, chosen
         self._metres = np.array(metres_per_unit(near[0], chosen))
         room = _REACH / self._metres
         area = shapely.box(*(np.min(near, 0) - room), *(np.max(near, 0) + room))
-        within = reprojected(area, chosen, table.crs).bounds
-        # Filtering loses the rows' numbers, which are the ids if there are no others.
-        named = {*COLUMNS["building_id"], "id", "fid"} & set(table.names)
-        rows = [r for r in table.rows(within if named else None) if r.geometry and r.geometry.area]
-        self._ids = [footprint_id(row) for row in rows]
-        shapes = reprojected(np.array([row.geometry for row in rows], object), table.crs, chosen)
+        self._plans = list(source.plans(reprojected(area, chosen, source.crs).bounds))
+        shapes = reprojected(np.array([p.outline for p in self._plans], object), source.crs, chosen)
         self._tree = shapely.STRtree(
             shapely.transform(shapes, lambda points: points * self._metres)
         )
 
-    def side_at(self, point: Point) -> tuple[Ends, str]:
-        """Return the nearest side from left to right, and its building's id."""
+    def side_at(self, point: Point) -> tuple[Ends, Plan]:
+        """Return the nearest side from left to right, and its footprint."""
         click, sides = shapely.Point(point * self._metres), []
         for index in self._tree.query(click, "dwithin", _REACH):
             shape = shapely.orient_polygons(self._tree.geometries[index].simplify(_STRAIGHT))
@@ -61,16 +84,19 @@ class Footprints:
             # A party wall is never what was meant.
             if distance <= _REACH and len(self._behind(right, left, [0.3])) < len(_SHARES):
                 (x0, y0), (x1, y1) = (np.array([left, right]) / self._metres).tolist()
-                return ((x0, y0), (x1, y1)), self._ids[index]
-        raise InputError(f"{self.path}: no wall lies within {_REACH} m of the point; check its CRS")
+                return ((x0, y0), (x1, y1)), self._plans[index]
+        raise InputError(
+            f"{self.path}: no polygon has a free side within {_REACH} m of the point; check the "
+            "layer and the CRS"
+        )
 
-    def faced(self, ends: Ends) -> tuple[Ends, str | None]:
-        """Return a line the way round that has its building behind it, and that building's id."""
+    def faced(self, ends: Ends) -> tuple[Ends, Plan | None]:
+        """Return a line the way round that has its building behind it, and that footprint."""
         left, right = np.array(ends) * self._metres
         behind, before = (self._behind(*way, [0.3, 1, 2]) for way in ((left, right), (right, left)))
         if len(before) > len(behind):
-            return (ends[1], ends[0]), self._ids[mode(before)]
-        return ends, self._ids[mode(behind)] if behind else None
+            return (ends[1], ends[0]), self._plans[mode(before)]
+        return ends, self._plans[mode(behind)] if behind else None
 
     def _behind(self, left: Array, right: Array, depths: list[float]) -> list[int]:
         """Return the footprint at each of some points behind a line that has one."""

@@ -21,7 +21,7 @@ from facade_gis.geo.grid import PLAIN, Grid
 from facade_gis.geo.rasters import Raster
 from facade_gis.geo.wall import Wall
 
-ORIENTATION_TAG = "FACADE_ORIENTATION"
+ORIENTATION_TAG, TEXEL_TAG = "FACADE_ORIENTATION", "FACADE_TEXTURE_PIXEL"
 MAX_PIXELS = 400_000_000
 MAX_BANDS = 16
 _WITH_EXIF: dict[str, Any] = {
@@ -85,7 +85,22 @@ def _read(source: rasterio.DatasetReader) -> Raster:
     upright = (
         None if not any(valid.strides) or valid.all() else np.ascontiguousarray(grid.upright(valid))
     )
-    return Raster(grid.upright(bands), grid, upright, source.nodata, palette, names, focal_length)
+    return Raster(
+        grid.upright(bands),
+        grid,
+        upright,
+        source.nodata,
+        palette,
+        names,
+        focal_length,
+        _texel(source),
+    )
+
+
+def _texel(source: rasterio.DatasetReader) -> float | None:
+    with suppress(KeyError, ValueError):
+        return float(source.tags()[TEXEL_TAG])
+    return None
 
 
 def _valid(

@@ -11,7 +11,7 @@ from rasterio.enums import ColorInterp
 from rasterio.errors import DriverRegistrationError, RasterioError
 
 from facade_gis.errors import OutputError
-from facade_gis.geo.raster_reading import ORIENTATION_TAG, quiet_gdal
+from facade_gis.geo.raster_reading import ORIENTATION_TAG, TEXEL_TAG, quiet_gdal
 from facade_gis.geo.rasters import Raster
 
 
@@ -53,6 +53,8 @@ def write_raster(path: Path, raster: Raster) -> None:
             target.update_tags(**(grid.wall.tags() if grid.wall else {}))
             if grid.orientation != 1:
                 target.update_tags(**{ORIENTATION_TAG: grid.orientation})
+            if raster.texel:
+                target.update_tags(**{TEXEL_TAG: raster.texel})
             for index, name in enumerate(raster.names, 1):
                 target.set_band_description(index, name or "")
             for index, band in enumerate(bands, 1):

@@ -24,6 +24,8 @@ class Raster:
     names: tuple[str | None, ...] = ()
     #: A photo's, in millimetres as for 35 mm film.
     focal_length: float | None = None
+    #: For a picture from a city model's texture, the size of that texture's pixels, in metres.
+    texel: float | None = None
 
     @property
     def shape(self) -> tuple[int, int]:

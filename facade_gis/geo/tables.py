@@ -84,7 +84,7 @@ def layers_in(path: Path) -> dict[str, str | None]:
         raise InputError(f"{path}: there is no such file")
     try:
         return dict(pyogrio.list_layers(path).tolist())
-    except pyogrio.errors.DataSourceError as error:
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise InputError(f"{path}: it cannot be read as a vector layer") from error
 
 

@@ -4,10 +4,11 @@ import shutil
 import sqlite3
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ from facade_gis.geo.tables import Table
 
 FORMATS = ("gpkg", "geojson")
 _DTYPES: dict[type, Any] = {str: object, int: np.int32, float: np.float64, bool: np.bool_}
-# Any edit in a GIS replaces this date of the last change.
+# Any edit replaces this date of the last change.
 _UNTOUCHED = "2000-01-01T00:00:00.000Z"
 _HELD = 5000  # features of one layer that wait in memory
 
@@ -94,14 +95,35 @@ def write_layers(stem: Path, layers: Mapping[str, Layer], crs: Any, vector_forma
         for name, layer in layers.items():
             file = f"{stem.name}.gpkg" if vector_format == "gpkg" else f"{name}.geojson"
             _write(plain / file, name, layer, crs)
+        if vector_format == "gpkg":
+            _watch(plain / file, layers)
 
 
 def was_edited(path: Path) -> bool:
     """Tell whether a GeoPackage has changed since we wrote it."""
+    if not path.is_file():
+        return False
     with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as database:
         query = "SELECT 1 FROM gpkg_contents WHERE last_change != ?"
         return bool(database.execute(query, (_UNTOUCHED,)).fetchone())
     return False
+
+
+def _watch(path: Path, tables: Iterable[str]) -> None:
+    """Have edits in plain SQL renew the date of the last change, as those in a GIS do."""
+    triggers = "".join(
+        f"CREATE TRIGGER edited_{table}_{event} AFTER {event} ON {table} BEGIN "
+        "UPDATE gpkg_contents SET last_change = strftime('%Y-%m-%dT%H:%M:%fZ', 'now') "
+        f"WHERE table_name = '{table}'; END;"
+        for table, event in product(tables, ("insert", "update", "delete"))
+    )
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(
+                f"PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; BEGIN; {triggers} COMMIT"
+            )
+    except sqlite3.Error as error:
+        raise OSError(str(error)) from error
 
 
 class Package:
@@ -133,6 +155,7 @@ def packaged(path: Path, layers: Mapping[str, Layer]) -> Iterator[Package]:
         package = Package(plain / "layers.gpkg", layers)
         yield package
         package.flush()
+        _watch(plain / "layers.gpkg", layers)
         (plain / "layers.gpkg").rename(plain / path.name)
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import shapely
 
 import facade_gis
-from facade_gis.city.textures import Unusable
-from facade_gis.errors import OutputError
+from facade_gis.errors import OutputError, Unusable
 from facade_gis.geo.raster_writing import write_raster
 from facade_gis.jobs.lines import Json
 from facade_gis.workflows.place import place
@@ -26,7 +25,7 @@ def work(request: Json) -> tuple[Json, list[str]]:
     try:
         result = _result(request, options)
     except Unusable as skipped:
-        return {"report": dict(zip(("status", "reason"), skipped.args, strict=True))}, []
+        return {"report": skipped.report}, []
     written = result.save(folder, vector_format=vector_format)
     layers = {
         name: [(shapely.to_wkb(shape, hex=True), values) for shape, values in layer.features]
@@ -53,7 +52,11 @@ def _result(request: Json, options: Json) -> Result:
             write_raster(path, placed.rasters["placed"])
         except OSError as error:
             raise OutputError(f"{scratch}: {error.strerror}") from error
-        result = getattr(facade_gis, command)(path, **options)
+        try:
+            result = getattr(facade_gis, command)(path, **options)
+        except Unusable as skipped:
+            placed.report |= skipped.report
+            return placed
     result.inputs, result.report = placed.inputs, placed.report | result.report
     result.rasters |= placed.rasters
     return result

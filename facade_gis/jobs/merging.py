@@ -95,7 +95,7 @@ class Job:
 
     def _claim(self, name: str) -> None:
         """The merged files have common names, so replace only those of an earlier batch."""
-        if not (self.folder / _MARK).exists():
+        if not is_batch(self.folder):
             for path in (self.folder / file for file in (name, "walls.csv", REPORT)):
                 if path.exists():
                     raise OutputError(
@@ -105,6 +105,10 @@ class Job:
         with suppress(OSError):  # staging says why
             self.folder.mkdir(parents=True, exist_ok=True)
             (self.folder / _MARK).touch()
+
+
+def is_batch(folder: Path) -> bool:
+    return (folder / _MARK).exists()
 
 
 class _Merger:

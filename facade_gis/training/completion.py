@@ -13,20 +13,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from facade_gis.arrays import Array, Bytes
+from facade_gis.arrays import Array, Bytes, Mask
 from facade_gis.training import targets as t
 from facade_gis.training.corpus import Example
 from facade_gis.training.teacher import Teacher
 
 _FACADE = t.WALL | t.WINDOW | t.DOOR | t.BALCONY | t.SHOP
 FACADE, ROOF, SKY, GROUND, VEGETATION, OBSTACLE = range(6)
+_OUTSIDE = t.SKY | t.BACKGROUND
 _MEANS = (
     (_FACADE, t.VISIBLE),
     (t.ROOF | t.CHIMNEY | t.WINDOW, t.VISIBLE),
     (t.SKY, t.VISIBLE),
     (t.BACKGROUND, t.VISIBLE),
-    (t.SKY | t.BACKGROUND, t.VEGETATION),
-    (t.SKY | t.BACKGROUND, t.OBSTACLE),
+    (t.ANY_CLASS, t.VEGETATION),
+    (t.ANY_CLASS, t.OBSTACLE),
 )
 _SURE = 0.65
 
@@ -126,17 +127,33 @@ def _narrowed(example: Example, chances: Array) -> Example:
     planes = [cv2.resize(plane, target.shape[::-1]) for plane in np.moveaxis(chances, -1, 0)]
     for kind, (classes, occlusion) in enumerate(_MEANS):
         sure = planes[kind] > _SURE
-        # Behind a tree, only a place outside the labelled building is taken to be no building.
-        _narrow(
-            target,
-            sure & (target & t.BACKGROUND > 0) if kind >= VEGETATION else sure,
-            t.ANY_CLASS,
-            classes,
-        )
+        _narrow(target, sure, t.ANY_CLASS, classes)
         _narrow(target, sure, t.ANY_OCCLUSION, occlusion)
     _narrow(target, planes[VEGETATION] + planes[OBSTACLE] < 1 - _SURE, t.ANY_OCCLUSION, t.VISIBLE)
+    _narrow_hidden(target)
     _narrow(target, target & (t.WINDOW | t.DOOR | t.SHOP) == 0, t.ANY_OPENING, t.SOLID)
     return replace(example, target=target)
+
+
+def _narrow_hidden(target: Array) -> None:
+    """Behind a tree or car is building if that is on both sides of it, and none if on no side."""
+    hidden = target & t.VISIBLE == 0
+    unsure = cv2.dilate(hidden.view(np.uint8), np.ones((9, 9), np.uint8)) > 0
+    building = ~unsure & (target & _OUTSIDE == 0)
+    above, below = _next_to(building, unsure)
+    left, right = (side.T for side in _next_to(building.T, unsure.T))
+    _narrow(target, hidden & (left & right | above & below), t.ANY_CLASS, t.ANY_CLASS ^ _OUTSIDE)
+    _narrow(target, hidden & ~(left | right | above | below), t.ANY_CLASS, _OUTSIDE)
+
+
+def _next_to(building: Mask, unsure: Mask) -> tuple[Mask, Mask]:
+    """Tell whether the first sure pixel up each column is building, and the first one down it."""
+
+    def upward(building: Mask, unsure: Mask) -> Mask:
+        rows = np.where(unsure, 0, np.arange(len(unsure))[:, None])
+        return np.take_along_axis(building, np.maximum.accumulate(rows), 0)
+
+    return upward(building, unsure), upward(building[::-1], unsure[::-1])[::-1]
 
 
 def _narrow(target: Array, where: Array, head: int, answers: int) -> None:

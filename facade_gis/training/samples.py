@@ -83,6 +83,11 @@ def _rectified(photo: Example) -> Example | None:
     return Example("rectified", image, target, storey) if 30 < storey < 300 else None
 
 
+def _is_behind_trees(example: Example) -> bool:
+    answers = example.target & (targets.ANY_OCCLUSION | targets.SKY | targets.BACKGROUND)
+    return bool((answers == targets.VEGETATION).mean() > 0.025)
+
+
 def _strips(examples: list[Example], answer: int) -> list[Bytes]:
     """Return the bands of rows that show nothing but sky, or nothing but road."""
     rows = ((e, (e.target & targets.ANY_CLASS == answer).mean(1) > 0.97) for e in examples)
@@ -101,6 +106,8 @@ class Samples(IterableDataset[Sample]):
             for e in examples + more
         ]
         groups = {name: [e for e in examples if e.source == name] for name in SHARES}
+        for name in ("street", "rectified"):  # few photos have a real tree before their façade
+            groups[name] += 3 * list(filter(_is_behind_trees, groups[name]))
         self.groups = [group for group in groups.values() if group]
         self.shares = np.array([SHARES[name] for name, group in groups.items() if group])
         self.roofs, self.whole = roofs, [e for e in examples if e.extent and e.source != "drawn"]

@@ -27,7 +27,7 @@ _SIZES = dict.fromkeys(("width_m", "height_m", "area_m2", "sill_height_m"), floa
 LAYERS = {
     "walls": Layer("LineString", _IDS | {"status": str, "reason": str} | _COUNTS | _RATIOS, []),
     "openings_3d": Layer("Polygon Z", _KIND | _IDS | _SIZES, []),
-    "left_out": Layer("Polygon Z", _KIND | {"reason": str}, []),
+    "left_out": Layer("Polygon Z", _KIND | {"wall_id": str, "reason": str}, []),
 }
 SURFACES = {"surfaces_3d": Layer("Polygon Z", {"class": str, "building_id": str}, [])}
 _LISTED = 1000  # names in one list of the report
@@ -42,6 +42,7 @@ class Account:
         self._statuses: Counter[str] = Counter()
         self._broken: list[dict[str, str | None]] = []
         self._missing: dict[str, None] = {}
+        self._classes: set[str] = set()
         self.buildings = 0
 
     def add(self, results: list[BodyResult]) -> None:
@@ -78,7 +79,7 @@ class Account:
         for values, verdict in source.openings.without(CUT):
             opening, reason = (
                 Opening(*values),
-                verdict or "no wall of the model lies there and faces its way",
+                verdict or "no wall of the model lies within 1 m and parallel to it",
             )
             shape = shapely.Polygon([(x, y, z / self._unit) for x, y, z in opening.points])
             self._package.add(
@@ -86,10 +87,12 @@ class Account:
                 Feature(shape, opening._asdict() | {"class": opening.name, "reason": reason}),
             )
             reasons[reason] += 1
-        for reason, number in source.left_out:
-            self._package.add("left_out", Feature(None, {"reason": f"{reason} (feature {number})"}))
-            reasons[reason] += 1
+        for feature in source.left_out:
+            self._package.add("left_out", feature)
+            reasons[feature.properties["reason"]] += 1
         notes = [f"{count} left out: {reason}." for reason, count in reasons.most_common()]
+        if other := sorted(self._classes - {"window", "door", "shop"}):
+            notes.append(f"These classes were cut as windows: {', '.join(other[:10])}.")
         if self._broken:
             notes.append(f"{len(self._broken)} broken buildings were passed through unchanged.")
         if self._missing:
@@ -138,6 +141,7 @@ class Account:
             )
             self._package.add("openings_3d", Feature(upright(side, [ring], self._frames), values))
             counts[{"door": "doors", "shop": "shops"}.get(values["class"], "windows")] += 1
+            self._classes.add(values["class"])
             counts["inferred"] += hole.attributes["inferred"]
         self._totals.update(counts)
         values = names | counts | {"status": wall.status, "reason": wall.reason}

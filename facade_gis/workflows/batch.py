@@ -1,6 +1,5 @@
 """One command on many pictures, or on the pictures of a wall layer."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,12 +12,12 @@ import shapely
 
 import facade_gis
 from facade_gis.arguments import BATCHED, ON_WALLS
+from facade_gis.city.plans import footprints_in
 from facade_gis.errors import InputError
-from facade_gis.geo.footprints import Footprints
 from facade_gis.geo.wall_layers import WallLayer, WallRow
 from facade_gis.jobs.merging import OPENING_LAYERS, Each, Item, Job
 from facade_gis.workflows.inputs import model_path
-from facade_gis.workflows.result import PathLike, Progress, Summary, folder_for, silent
+from facade_gis.workflows.result import PathLike, Progress, Summary, as_paths, folder_for, silent
 
 PICTURES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".jp2", ".vrt")
 _FOR_ONE = {
@@ -87,7 +86,7 @@ def batch(
 def listed(inputs: PathLike | Sequence[PathLike], suffixes: Sequence[str]) -> list[Path]:
     """Return the paths given, with each folder's own files of these kinds in its place."""
     paths = []
-    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+    for path in as_paths(inputs):
         if not path.is_dir():
             paths.append(path)
             continue
@@ -159,9 +158,12 @@ class Requests:
 def _faced(layer: WallLayer, path: Path) -> list[WallRow]:
     rows = list(layer)
     points = [point for row in rows for point in row.ends or ()]
-    buildings = Footprints(path, layer.crs, points) if points else None
+    buildings = footprints_in(path, layer.crs, points) if points else None
     for index, row in enumerate(rows):
         if buildings and row.ends:
-            ends, name = buildings.faced(row.ends)
-            rows[index] = replace(row, ends=ends, building_id=row.building_id or name)
+            ends, plan = buildings.faced(row.ends)
+            if plan:
+                base = plan.base_height if row.base_height is None else row.base_height
+                name = row.building_id or plan.building_id
+                rows[index] = replace(row, ends=ends, base_height=base, building_id=name)
     return rows

@@ -33,7 +33,7 @@ def classify(
         "scores": Raster(bands, raster.grid, raster.valid, names=BANDS)
     }
     report = {"storey_pixels": round(scores.storey * raster.shape[0] / scores.shape[0], 1)}
-    result = Result(scored.inputs, report, preview.tinted(scored.raster.rgb, labels, 0.5), rasters)
+    result = Result(scored.inputs, report, preview.tinted(scored.raster, labels, 0.5), rasters)
     return delivered(result, out, progress)
 
 

@@ -24,6 +24,7 @@ from facade_gis.workflows.result import (
     PathLike,
     Progress,
     Summary,
+    as_paths,
     silent,
     within,
     write_preview,
@@ -40,7 +41,7 @@ def enrich(
     out: PathLike,
     *,
     walls: PathLike | None = None,
-    openings: PathLike | None = None,
+    openings: PathLike | Sequence[PathLike] | None = None,
     recess: float = 0,
     inferred: bool = True,
     lod3_only: bool = False,
@@ -55,8 +56,8 @@ def enrich(
 ) -> Summary:
     """Cut windows and doors into a CityJSON or CityGML model, and write it to the file `out`.
 
-    They come from the model's own textures, or from the pictures of a layer of `walls`, or from a
-    file of `openings` that the user has checked. `city` may also be footprints with heights, which
+    They come from the model's own textures, or from the pictures of a layer of `walls`, or from
+    files of `openings` that the user has checked. `city` may also be footprints with heights, which
     gives CityJSON; or several tiles or a folder of them, and `out` is then a folder.
 
     `recess` sets openings back by this many metres. With `inferred` off, hidden openings are left
@@ -78,7 +79,8 @@ def enrich(
     names = {path: path.name if tiled else target.name for path in paths}
     if len(set(names.values())) < len(names):
         raise InputError("two tiles have the same file name")
-    inputs = (*paths, *(Path(path) for path in (walls, openings) if path is not None))
+    checked = [] if openings is None else as_paths(openings)
+    inputs = (*paths, *checked, *([] if walls is None else [Path(walls)]))
     protect(inputs, [folder / name for name in (*names.values(), f"{prefix}report.gpkg")])
 
     with ExitStack() as stack:
@@ -111,9 +113,9 @@ def enrich(
                 items = requests.for_walls(_on_model(layer, neighbours), layer.crs)
             job = Job(found, inputs, workers, scheduler, within(progress, 0, share))
             failed += job.run(items).report["failed"]
-            openings = found / "openings.gpkg"
+            checked = [found / "openings.gpkg"]
 
-        source = Openings(Path(openings), frames.crs, inferred=inferred, may_float=not share)
+        source = Openings(checked, frames.crs, inferred=inferred, may_float=not share)
         enricher, total = (
             Enricher(source, neighbours, recess, lod3_only),
             sum(m.count for m in models),

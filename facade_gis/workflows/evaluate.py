@@ -11,7 +11,7 @@ from facade_gis.classes import Label
 from facade_gis.methods.analysis import analyse
 from facade_gis.methods.boxes import Box, overlaps, stacked
 from facade_gis.methods.openings import survey
-from facade_gis.workflows.examples import Example, Paths, find_examples
+from facade_gis.workflows.examples import Example, Paths, find_examples, uncorrected
 from facade_gis.workflows.inputs import model_path, score
 from facade_gis.workflows.result import PathLike, Progress, Summary, silent, write_report
 from facade_gis.workflows.staging import staged
@@ -37,7 +37,7 @@ def evaluate(
     report = judged(found, model_path(model), progress)
     report["notes"] = [
         f"{name}: {in_words(figures)}" for name, figures in report["classes"].items()
-    ]
+    ] + uncorrected(found)
     if out is not None:
         with staged(Path(out).absolute(), (), "evaluation") as staging:
             write_report(staging / "evaluation.json", found[0].picture, report)

@@ -1,7 +1,6 @@
 """Façades whose openings are known, because a user has corrected them."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +14,8 @@ from facade_gis.classes import Label, label_named
 from facade_gis.errors import InputError
 from facade_gis.geo.raster_reading import read_raster
 from facade_gis.geo.rasters import Raster
-from facade_gis.geo.vectors import Feature, read_features
+from facade_gis.geo.vectors import Feature, read_features, was_edited
+from facade_gis.jobs.merging import is_batch
 from facade_gis.methods.boxes import Box
 from facade_gis.methods.openings import survey
 from facade_gis.methods.rectify.camera import mapped
@@ -23,7 +23,7 @@ from facade_gis.methods.tracing import trace
 from facade_gis.workflows.batch import PICTURES
 from facade_gis.workflows.inputs import about, codes, read_companion
 from facade_gis.workflows.photos import Photo
-from facade_gis.workflows.result import PathLike
+from facade_gis.workflows.result import PathLike, as_paths
 from facade_gis.workflows.staging import REPORT
 
 Paths = PathLike | Sequence[PathLike]
@@ -94,9 +94,9 @@ class Example:
 
 def find_examples(given: Paths, openings: Paths = ()) -> list[Example]:
     """Take folders of results, pictures with a file of the same stem, or folders of either."""
-    shared = tuple(_paths(openings))
+    shared = tuple(as_paths(openings))
     examples = []
-    for path in _paths(given):
+    for path in as_paths(given):
         inside = sorted(path.iterdir()) if path.is_dir() and not _picture_of(path) else None
         found = [e for item in inside or [path] if (e := _example(item, shared))]
         if not found:
@@ -110,13 +110,12 @@ def find_examples(given: Paths, openings: Paths = ()) -> list[Example]:
     return list(dict.fromkeys(examples))
 
 
-def _paths(given: Paths) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
-
-
 def _example(path: Path, shared: tuple[Path, ...]) -> Example | None:
     if picture := _picture_of(path):
         own = next(path.glob("openings.geojson"), path / "openings.gpkg")
+        merged = path.parent / "openings.gpkg"
+        if not shared and is_batch(path.parent) and _untouched(own) and was_edited(merged):
+            shared = (merged,)
         return Example(picture, shared, (path.name,)) if shared else Example(picture, (own,))
     if not path.is_file() or path.suffix.lower() not in PICTURES:
         return None
@@ -124,6 +123,19 @@ def _example(path: Path, shared: tuple[Path, ...]) -> Example | None:
         return Example(path, shared, (path.stem,))
     beside = (path.with_suffix(suffix) for suffix in _SIDECARS if suffix != path.suffix.lower())
     return next((Example(path, (other,)) for other in beside if other.exists()), None)
+
+
+def _untouched(path: Path) -> bool:
+    return path.suffix == ".gpkg" and not was_edited(path)
+
+
+def uncorrected(examples: list[Example]) -> list[str]:
+    """Return a note on the examples whose openings are still as `parse` wrote them, if any."""
+    count = sum(all(map(_untouched, example.answers)) for example in examples)
+    return [
+        f"{count} of {len(examples)} façades were never edited. Unless you checked them, they "
+        "only repeat what a model found."
+    ] * bool(count)
 
 
 def _picture_of(folder: Path) -> Path | None:

@@ -10,9 +10,11 @@ import shapely
 
 from facade_gis.arrays import Array
 from facade_gis.classes import COLOURS, Label, label_named
+from facade_gis.errors import Unusable
 from facade_gis.geo.raster_reading import read_raster
 from facade_gis.geo.rasters import Raster, coded
 from facade_gis.geo.vectors import Feature
+from facade_gis.methods.aerial import read_wall
 from facade_gis.methods.analysis import analyse
 from facade_gis.methods.openings import survey
 from facade_gis.methods.parsing import Layout
@@ -65,6 +67,8 @@ def parse(
     progress(0.15, "Finding walls, windows and trees")
     if scores is not None or labels is not None:
         result = parsed(read_other_scores(source, raster, scores, labels), name)
+    elif raster.texel and raster.grid.wall:
+        result = parsed_texture(source, raster, name, network)
     elif rectify and (photo := Photo(raster, network)).is_oblique:
         with about(source):
             facades = photo.facades()
@@ -78,11 +82,25 @@ def parse(
     return delivered(result, out, progress, vector_format)
 
 
+def parsed_texture(
+    source: Path, raster: Raster, name: str, model: Path | None, free: float = 1
+) -> Result:
+    """Parse a placed texture, in which the wall takes the share `free`, if it is legible."""
+    assert raster.grid.wall and raster.texel
+    valid = np.ones(raster.shape, bool) if raster.valid is None else raster.valid
+    reading = read_wall(raster.rgb, valid, raster.grid.wall.length, raster.texel, model)
+    if reading.layout is None:
+        raise Unusable("not legible", str(reading.reason))
+    result = described(Scored((source,), raster, reading.scores), reading.layout, name)
+    result.report["seen"] = round(reading.seen * valid.mean() / free, 2)
+    return result
+
+
 def described(scored: Scored, layout: Layout, name: str) -> Result:
     found, cells, grid = survey(layout), scored.scores.shape, scored.raster.grid
     layers, report = describe(found, cells, grid, name)
     codes = layout.labels(scored.raster.shape)
-    picture = preview.with_openings(preview.tinted(scored.raster.rgb, codes), found, cells)
+    picture = preview.with_openings(preview.tinted(scored.raster, codes), found, cells)
     return Result(scored.inputs, report, picture, label_rasters(scored, codes), layers, grid.crs)
 
 
@@ -108,7 +126,7 @@ def _on_photo(photo: Raster, facades: list[Rectified], parts: list[Result]) -> R
         part.report |= facade.report()
     np.putmask(planes["labels"], planes["labels"] == 0, Label.BACKGROUND)
 
-    canvas = preview.tinted(photo.rgb, planes["labels"])
+    canvas = preview.tinted(photo, planes["labels"])
     to_canvas = np.diag([*np.divide(canvas.shape[1::-1], photo.shape[::-1]), 1]) @ np.reshape(
         ~photo.grid.to_map, (3, 3)
     )

@@ -8,8 +8,9 @@ import pyproj
 from affine import Affine
 from rasterio.crs import CRS
 
+from facade_gis.city.plans import footprints_in
 from facade_gis.errors import InputError
-from facade_gis.geo.footprints import Footprints
+from facade_gis.geo.footprints import Plan
 from facade_gis.geo.grid import Grid
 from facade_gis.geo.raster_reading import read_raster
 from facade_gis.geo.rasters import Raster
@@ -46,15 +47,15 @@ def place(
 
     The wall is a `line`: x0, y0, x1, y1 in `crs` (east or longitude first), from left to right as
     seen from outside. Or it is the side of `footprints` nearest to the point `at`. Footprints also
-    turn a line the right way round. With only a `width` or `height`, the result is in metres but
-    has no place on the map.
+    turn a line the right way round, and may be a city model, which knows the base height too. With
+    only a `width` or `height`, the result is in metres but has no place on the map.
 
     An oblique photo is rectified and cropped to its façade first. A head-on picture is not
     resampled, and its edges are taken for the wall's ends and base, unless `crop` is on or it does
     not fit the wall's `height`. Heights are in metres. A picture is stretched only to a
     `top_height`; if it disagrees with `height`, the report has `doubts`.
     """
-    ends, system, found_id = _base_line(line, footprints, at, crs)
+    ends, system, plan = _base_line(line, footprints, at, crs)
     if ends is None and width is None and height is None:
         raise InputError(
             "give the wall's base line, a footprint and a point, or its width or height"
@@ -80,7 +81,7 @@ def place(
                 raise InputError("the top of its wall is not in view, so give the width instead")
             length = height * columns / (rows - (facade.eaves or 0))
 
-    if footprints is not None and found_id is None:
+    if footprints is not None and plan is None:
         report["doubts"].append(
             "No footprint lies along its line, so left and right are unchecked."
         )
@@ -96,6 +97,7 @@ def place(
         )
     elif height and facade.aspect_from == "picture" and abs(shown / height - 1) < _SAME:
         shown = height  # the difference is the rounding to pixels
+    base_height = base_height or (plan and plan.base_height) or 0
     left, right = ends or ((0, 0), (length, 0))
     wall = Wall(
         left,
@@ -103,8 +105,8 @@ def place(
         system,
         float(base_height),
         float(base_height + shown if top_height is None else top_height),
-        wall_id or folder_for(source, out).name,
-        building_id or found_id,
+        wall_id or _name(source, out),
+        building_id or (plan.building_id if plan else None),
     )
     placed = on_wall(facade.raster, wall)
     report |= wall_report(wall) | {
@@ -113,6 +115,11 @@ def place(
     return delivered(
         Result((source,), report, preview.of(placed), {"placed": placed}), out, progress
     )
+
+
+def _name(source: Path, out: PathLike | None) -> str:
+    is_rectified = source.name == "rectified.tif"  # as all of them are called
+    return (is_rectified and source.absolute().parent.name) or folder_for(source, out).name
 
 
 def on_wall(raster: Raster, wall: Wall) -> Raster:
@@ -139,8 +146,8 @@ def _base_line(
     footprints: PathLike | None,
     at: Sequence[float] | None,
     crs: str | int | None,
-) -> tuple[tuple[Point, Point] | None, pyproj.CRS, str | None]:
-    """Return the wall's left and right ends, their CRS, and the id of its footprint."""
+) -> tuple[tuple[Point, Point] | None, pyproj.CRS, Plan | None]:
+    """Return the wall's left and right ends, their CRS, and its footprint."""
     if line is not None and len(line) != 4:
         raise InputError("the base line needs four numbers: x0, y0, x1, y1")
     if at is not None and (len(at) != 2 or footprints is None or line is not None):
@@ -158,11 +165,11 @@ def _base_line(
             raise InputError("the base line needs a CRS, such as EPSG:28992")
         return ends, system if ends and system else LOCAL, None
     if ends:
-        buildings = Footprints(Path(footprints), system, ends)
-        ends, name = buildings.faced(ends)
+        buildings = footprints_in(Path(footprints), system, ends)
+        ends, plan = buildings.faced(ends)
     elif at is not None:
-        buildings = Footprints(Path(footprints), system, [point := (float(at[0]), float(at[1]))])
-        ends, name = buildings.side_at(point)
+        buildings = footprints_in(Path(footprints), system, [point := (float(at[0]), float(at[1]))])
+        ends, plan = buildings.side_at(point)
     else:
         raise InputError("footprints need a point beside the wall, or a line")
-    return ends, buildings.crs, name
+    return ends, buildings.crs, plan

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from facade_gis.arrays import Bytes
+from facade_gis.arrays import Bytes, Mask
 from facade_gis.classes import COLOURS, Label
 from facade_gis.geo.rasters import Raster
 from facade_gis.methods.boxes import Box, Outline, outline_of
@@ -22,12 +22,13 @@ def small(image: Bytes) -> Bytes:
 
 def of(raster: Raster) -> Bytes:
     """Return a small copy of a picture, white where it has no data."""
-    canvas = small(raster.rgb)
-    if raster.valid is None:
+    return _whitened(small(raster.rgb), raster.valid)
+
+
+def _whitened(canvas: Bytes, valid: Mask | None) -> Bytes:
+    if valid is None:
         return canvas
-    shown = cv2.resize(
-        raster.valid.view(np.uint8), canvas.shape[1::-1], interpolation=cv2.INTER_NEAREST
-    )
+    shown = cv2.resize(valid.view(np.uint8), canvas.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     return cv2.copyTo(canvas, shown, np.full_like(canvas, 255))
 
 
@@ -37,11 +38,10 @@ def coloured(labels: Bytes, shape: tuple[int, ...]) -> Bytes:
     )
 
 
-def tinted(image: Bytes, labels: Bytes, strength: float = 0.3) -> Bytes:
-    canvas = small(image)
-    return np.asarray(
-        cv2.addWeighted(canvas, 1 - strength, coloured(labels, canvas.shape), strength, 0)
-    )
+def tinted(raster: Raster, labels: Bytes, strength: float = 0.3) -> Bytes:
+    canvas = small(raster.rgb)
+    mixed = cv2.addWeighted(canvas, 1 - strength, coloured(labels, canvas.shape), strength, 0)
+    return _whitened(mixed, raster.valid)
 
 
 def outline(

@@ -1,4 +1,4 @@
-"""A view of the first few enriched buildings, to judge a model at a glance."""
+"""A view of a few enriched buildings, to judge a model at a glance."""
 
 import math
 
@@ -9,11 +9,12 @@ from facade_gis.arrays import Array, Bytes
 from facade_gis.city.enriching import BodyResult
 from facade_gis.city.frames import Frame
 from facade_gis.city.model import ROOF, Ring
+from facade_gis.city.sides import Side
 from facade_gis.classes import COLOURS, Label, label_named
 from facade_gis.workflows.preview import INFERRED
 
 _SIZE = (900, 1200)
-_MOST_FACES, _FARTHEST = 3000, 120  # metres
+_MOST_FACES, _FARTHEST = 3000, 60  # metres
 _ELEVATION = math.radians(25)
 
 
@@ -24,13 +25,16 @@ class Scene:
         self._headings: list[tuple[float, ...]] = []
 
     def add(self, results: list[BodyResult]) -> None:
+        """Take a building that is near the others, or start anew at one with more openings."""
+        side = next(wall.side for result in results for wall in result.walls)
+        apart = math.inf if self._origin is None else _distance(side, self._origin)
+        if apart > _FARTHEST or len(self._faces) > _MOST_FACES:
+            if sum(len(w.holes) for r in results for w in r.walls) <= len(self._headings):
+                return
+            self._faces, self._headings, self._origin = [], [], np.array(side.origin)
         for result in results:
-            if result.walls and result.change and len(self._faces) < _MOST_FACES:
+            if result.walls and result.change:
                 side, change = result.walls[0].side, result.change
-                if self._origin is None:
-                    self._origin = np.array(side.origin)
-                if np.hypot(*((side.origin - self._origin) * side.frame.metres)[:2]) > _FARTHEST:
-                    return
                 self._headings += [wall.side.outward for wall in result.walls for _ in wall.holes]
                 for kind, rings in result.surfaces():
                     self._put(
@@ -71,6 +75,10 @@ class Scene:
         for rings, colour in self._faces:
             _draw(picture, nearest, [zoom * ring @ camera + shift for ring in rings], colour)
         return picture
+
+
+def _distance(side: Side, origin: Array) -> float:
+    return float(np.hypot(*((side.origin - origin) * side.frame.metres)[:2]))
 
 
 def _draw(picture: Bytes, nearest: Array, rings: list[Array], colour: tuple[int, ...]) -> None:

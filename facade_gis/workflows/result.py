@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +23,10 @@ from facade_gis.workflows.staging import REPORT, staged
 PathLike = str | os.PathLike[str]
 #: Called with the share of the work that is done, 0 to 1, and the name of the next step.
 Progress = Callable[[float, str], None]
+
+
+def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
 
 
 def silent(done: float, step: str) -> None:

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import logging
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -48,12 +49,13 @@ def protect(inputs: Iterable[Path], targets: Iterable[Path]) -> None:
 
 def _keep_edits(path: Path) -> None:
     """Move a user's corrections out of the way, to `<stem>.edited-1.gpkg` and so on."""
-    if path.suffix == ".gpkg" and path.exists() and was_edited(path):
+    if path.suffix == ".gpkg" and was_edited(path):
         names = (path.with_suffix(f".edited-{number}.gpkg") for number in count(1))
         kept = next(name for name in names if not name.exists())
         for end in ("", "-wal"):
             with suppress(FileNotFoundError):
                 Path(f"{path}{end}").rename(f"{kept}{end}")
+        logging.getLogger("facade_gis").warning("Your edits of %s are now in %s", path, kept.name)
 
 
 def _publish(staging: Path, folder: Path, inputs: list[Path]) -> None:

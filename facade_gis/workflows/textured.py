@@ -9,15 +9,15 @@ import shapely
 from affine import Affine
 from rasterio.features import rasterize
 
-from facade_gis.city.textures import Patch, Unusable, unwarped
+from facade_gis.city.textures import Patch, unwarped
+from facade_gis.errors import Unusable
 from facade_gis.geo.grid import Grid
 from facade_gis.geo.rasters import Raster
 from facade_gis.geo.wall import Wall
-from facade_gis.methods.aerial import photographed, read_wall
+from facade_gis.methods.aerial import photographed
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import wall_report
-from facade_gis.workflows.inputs import Scored
-from facade_gis.workflows.parse import described
+from facade_gis.workflows.parse import parsed_texture
 from facade_gis.workflows.place import on_wall
 from facade_gis.workflows.result import Result
 
@@ -46,17 +46,17 @@ def from_texture(texture: dict[str, Any], *, parse: bool, model: str | None) -> 
     valid &= free & photographed(picture, down)
     if valid.sum() < max(1, 0.1 * free.sum()):
         raise Unusable("blank texture", "its texture is a flat fill")
-    placed = on_wall(Raster(np.moveaxis(picture, -1, 0), Grid(valid.shape), valid), wall)
+    placed = on_wall(
+        Raster(np.moveaxis(picture, -1, 0), Grid(valid.shape), valid, texel=pixel), wall
+    )
     report = wall_report(wall) | {"texture_pixel_m": round(pixel, 3)}
     result = Result(inputs, report, preview.of(placed), crs=placed.grid.crs)
     if parse:
-        reading = read_wall(
-            picture, valid, wall.length, pixel, None if model is None else Path(model)
-        )
-        if reading.layout:
-            result = described(Scored(inputs, placed, reading.scores), reading.layout, wall.wall_id)
-            result.report |= report | {"seen": round(reading.seen * valid.sum() / free.sum(), 2)}
-        else:
-            result.report |= {"status": "not legible", "reason": reading.reason}
+        try:
+            network = None if model is None else Path(model)
+            result = parsed_texture(inputs[0], placed, wall.wall_id, network, free.mean())
+            result.report |= report
+        except Unusable as skipped:
+            result.report |= skipped.report
     result.rasters["placed"] = placed
     return result

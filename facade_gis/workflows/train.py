@@ -10,7 +10,7 @@ from facade_gis.methods.classify import STRIDE, prepared
 from facade_gis.methods.runtime import SHIPPED
 from facade_gis.methods.scores import resized
 from facade_gis.workflows.evaluate import in_words, judged
-from facade_gis.workflows.examples import Example, Paths, find_examples
+from facade_gis.workflows.examples import Example, Paths, find_examples, uncorrected
 from facade_gis.workflows.inputs import model_path, score
 from facade_gis.workflows.result import (
     PathLike,
@@ -75,7 +75,8 @@ def train(
         verdict = (
             "The new model is better on them."
             if gain >= _LEAST_GAIN
-            else "The new model is no better on them; keep the old one, or correct more façades."
+            else f"The new model is {'worse' if gain <= -_LEAST_GAIN else 'no better'} on them; "
+            "keep the old one, or correct more façades."
         )
         report = {
             "learned_from": [str(example.picture) for example in learned],
@@ -87,6 +88,7 @@ def train(
                 f"Before: {in_words(before['all'])}",
                 f"After: {in_words(after['all'])}",
                 verdict,
+                *uncorrected(learned + held),
             ],
         }
         write_report(staging / f"{target.stem}.{REPORT}", learned[0].picture, report)

@@ -10,8 +10,8 @@ from facade_gis.city.frames import Frames
 from facade_gis.city.model import CityFile
 from facade_gis.city.sides import Side
 from facade_gis.city.survey import Neighbourhood, all_sides
-from facade_gis.city.textures import Unusable, patches_of
-from facade_gis.errors import InputError
+from facade_gis.city.textures import patches_of
+from facade_gis.errors import InputError, Unusable
 from facade_gis.geo.vectors import Layer
 from facade_gis.geo.wall import MAX_WALL_METRES, vertical_unit
 from facade_gis.jobs.merging import OPENING_LAYERS, TABLE_FIELDS, Item, Job
@@ -39,7 +39,10 @@ def walls(
     models = [open_model(path) for path in paths]
     folder = folder_for(paths[0], out).absolute()
     items = textured_items(neighbourhood(models), Requests("place", {}, folder), with_polygons=True)
-    return Job(folder, tuple(paths), workers, scheduler, progress).run(items, _LAYERS)
+    summary = Job(folder, tuple(paths), workers, scheduler, progress).run(items, _LAYERS)
+    pictures = summary.report["statuses"].get("done", 0)
+    summary.report["notes"] = [f"{pictures} walls have a picture; see {folder / 'walls.gpkg'}."]
+    return summary
 
 
 def neighbourhood(models: list[CityFile]) -> Neighbourhood:
@@ -81,7 +84,7 @@ def textured_items(
             item = requests.item(model.path, side.id, done, images, texture=texture)
         except Unusable as skipped:
             item = Item(side.id, done)
-            row["status"], row["reason"] = skipped.args
+            row |= skipped.report
         item.row, item.crs = row, frames.crs
         item.shapes = {"walls": shapely.LineString(side.base_line)}
         if with_polygons:

@@ -6,12 +6,12 @@ import numpy as np
 from facade_gis.arrays import Bytes
 from facade_gis.classes import DOOR, WINDOW
 from facade_gis.errors import InputError
-from facade_gis.methods.boxes import Box, component_boxes
+from facade_gis.methods.boxes import Box, component_boxes, overlaps, stacked
 from facade_gis.methods.repetition.extraction import Example
 from facade_gis.methods.repetition.witness import Witness
 from facade_gis.methods.scores import resized, zoomed
 
-_MARGIN = 0.06
+_MARGIN, _NEARLY = 0.06, 0.65
 _SIDE = 500  # pixels at which patches are looked for
 _MOST_KINDS, _LEAST_COUNT = 3, 3
 
@@ -22,19 +22,21 @@ def example_at(image: Bytes, x: float, y: float, witness: Witness) -> Box:
     def under_click(boxes: list[Box]) -> list[Box]:
         return [box for box in boxes if box.contains(x, y)]
 
-    hit = under_click(witness.boxes(WINDOW) + witness.boxes(DOOR)) or under_click(_patches(image))
+    patches = _patches(image)
+    hit = under_click(witness.boxes(WINDOW) + witness.boxes(DOOR)) or under_click(patches)
     if not hit:
         raise InputError(
             "nothing stands out from the wall at the click; draw a box around the element"
         )
-    return _loose(min(hit, key=lambda box: box.area), image)
+    return _loose(min(hit, key=lambda box: box.area), patches, image)
 
 
 def main_examples(image: Bytes, witness: Witness) -> list[Example]:
     """Return a typical one of each size of window, or with no windows, of patch."""
     name, boxes = "window", [box for box in witness.boxes(WINDOW) if not witness.hides(box)]
+    patches = _patches(image)
     if len(boxes) < _LEAST_COUNT:
-        name, boxes = "element", _patches(image)
+        name, boxes = "element", patches
     boxes = sorted(boxes, key=lambda box: -box.area)[:2000]
     sizes = np.log([(box.width, box.height) for box in boxes]).reshape(-1, 2)
     alike, free = abs(sizes[:, None] - sizes).max(2) < 0.2, np.ones(len(boxes), bool)
@@ -47,7 +49,7 @@ def main_examples(image: Bytes, witness: Witness) -> list[Example]:
             alike[((alike[:, free] @ np.exp(sizes[free].sum(1))) * common).argmax()] & free
         )
         typical = kind[abs(sizes[kind] - np.median(sizes[kind], axis=0)).sum(1).argmin()]
-        examples.append(Example(_loose(boxes[typical], image), name))
+        examples.append(Example(_loose(boxes[typical], patches, image), name))
         free[kind] = False
     return examples
 
@@ -71,5 +73,11 @@ def _patches(image: Bytes) -> list[Box]:
     return [box.scaled(across, down) for box in compact]
 
 
-def _loose(box: Box, image: Bytes) -> Box:
+def _loose(box: Box, patches: list[Box], image: Bytes) -> Box:
+    """Add a margin, and the rest of a patch that the box nearly fills."""
+    shared = overlaps(stacked([box]), stacked(patches))[0].clip(0).prod(1)
+    for patch, area in zip(patches, shared, strict=True):
+        if area > _NEARLY * max(box.area, patch.area):
+            box = Box(*np.minimum(box, patch)[:2].tolist(), *np.maximum(box, patch)[2:].tolist())
+            break
     return box.grown(_MARGIN).clipped(image.shape)

@@ -12,7 +12,7 @@ from facade_gis.classes import label_named
 from facade_gis.errors import InputError
 from facade_gis.methods.boxes import RECTANGLE, Box, Element, overlaps, stacked
 from facade_gis.methods.repetition import gts
-from facade_gis.methods.repetition.matching import completed, detections, likeness
+from facade_gis.methods.repetition.matching import Likeness, completed, detections, likeness
 from facade_gis.methods.repetition.outline import is_regular, trace_outline
 from facade_gis.methods.repetition.witness import Witness
 from facade_gis.methods.scores import resized, zoomed
@@ -132,8 +132,8 @@ def _places(image: Bytes, example: Example, known: Floats | None) -> list[tuple[
         ):
             others.append((y, x))
     settled = [
-        _settled(alike, *anchor),
-        *sorted((_settled(alike, *place) for place in others), reverse=True),
+        _settled(found, *anchor),
+        *sorted((_settled(found, *place) for place in others), reverse=True),
     ]
     _, home_y, home_x = settled[0]
     return [
@@ -166,14 +166,15 @@ def _filled(outline: Array | None, shape: tuple[int, int]) -> Mask:
     return cv2.fillPoly(np.zeros(shape, np.uint8), [corners], 1) > 0
 
 
-def _settled(alike: Floats, y: int, x: int) -> tuple[float, float, float]:
+def _settled(found: Likeness, y: int, x: int) -> tuple[float, float, float]:
     """Let a repetition leave the grid a little, for the top of the nearest peak."""
     top, left = max(0, y - _DRIFT // 2 - 1), max(0, x - _DRIFT // 2 - 1)
-    near = alike[top : y + _DRIFT // 2 + 2, left : x + _DRIFT // 2 + 2]
-    score = float(near.max())
+    around = np.s_[top : y + _DRIFT // 2 + 2, left : x + _DRIFT // 2 + 2]
+    score = float(found.both[around].max())
     if score < _SEEN:
         return score, y, x
-    weights = (near - score + 0.03).clip(0)
+    near = np.maximum(found.both[around], found.looks[around])  # a close match is the sharper
+    weights = (near - near.max() + 0.03).clip(0)
     ys, xs = np.indices(near.shape)
     return (
         score,

@@ -16,10 +16,14 @@ _KNOWN_BEST = 0.8  # a perfect match of likelihoods counts as this correlation
 
 
 class Likeness(NamedTuple):
-    """Correlations with the example, by the top left corner of a box of its size."""
+    """Correlations with the example, by the top left corner of a box of its size.
+
+    `looks` joins the first two, and `both` adds the second opinion.
+    """
 
     grey: Floats
     hog: Floats
+    looks: Floats
     both: Floats
 
 
@@ -57,14 +61,14 @@ def likeness(
             cv2.matchTemplate(plane, template(plane, places), cv2.TM_CCOEFF_NORMED)
             for plane in planes
         )
-        both = _GREY_SHARE * grey + (1 - _GREY_SHARE) * hog
+        both = looks = _GREY_SHARE * grey + (1 - _GREY_SHARE) * hog
         if likely is not None:
             wanted = template(likely, places)
             mismatch = cv2.matchTemplate(likely, wanted, cv2.TM_SQDIFF) / (
                 np.square(wanted).sum() + 1e-3
             )
-            both += _KNOWN_SHARE * (_KNOWN_BEST - mismatch.clip(0, 1) - both)
-        return Likeness(grey, hog, both)
+            both = looks + _KNOWN_SHARE * (_KNOWN_BEST - mismatch.clip(0, 1) - looks)
+        return Likeness(grey, hog, looks, both)
 
     best = detections(matched(example), (shape[0] // 2, shape[1] // 2))[:_MOST_TEMPLATES]
     size = (image.shape[1] - shape[1] + 1, len(image) - shape[0] + 1)
