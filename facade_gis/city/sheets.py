@@ -4,7 +4,7 @@ A *sheet* is the part of a wall plane that one picture shows: a row of the layer
 """
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 import pyproj
 import shapely
 
+from facade_gis.arrays import Array
 from facade_gis.errors import InputError
 from facade_gis.geo.shelf import Shelf
 from facade_gis.geo.tables import Row, Table, layers_in, only_layer
@@ -51,6 +52,35 @@ class Opening(NamedTuple):
     from_sheet: bool = False
     floating: bool = False
     wall_id: str | None = None
+
+
+class _Flats:
+    """Sheets as they lie flat on the map, in the CRS of their own file."""
+
+    def __init__(self, crs: pyproj.CRS) -> None:
+        self._shelf, self._reach = Shelf(), 1e-3 if crs.is_geographic else 100
+        self._wall = lru_cache(256)(partial(Wall, crs=crs, wall_id=""))
+
+    def add(self, ends: Array, sheet: Sheet) -> None:
+        self._shelf.add(shapely.LineString(ends).bounds, (ends.tolist(), sheet), name=sheet.wall_id)
+
+    def under(self, shape: shapely.Polygon, name: str | None) -> list[tuple[Wall, Sheet, Array]]:
+        """Return the walls that a polygon may be meant for, each with its corners on that wall."""
+        if name:
+            near = self._shelf.named(name)
+        else:  # it can only be meant for a picture under it
+            near = [value for _, value, _ in self._shelf.near(shape.buffer(self._reach).bounds)]
+        corners, fits = shapely.get_coordinates(shape.exterior)[:-1], []
+        for ends, values in near:
+            sheet = Sheet(*values)
+            if name or sheet.status == "done":
+                wall = self._wall(*map(tuple, ends), base_height=sheet.base, top_height=sheet.top)
+                places = np.column_stack(~wall.to_map @ tuple(corners.T))
+                middle = places.mean(0)
+                inside = ((middle > 0) & (middle < (wall.length, wall.height))).all()
+                if inside or (name and len(near) == 1):
+                    fits.append((wall, sheet, places))
+        return fits
 
 
 class Openings:
@@ -109,9 +139,28 @@ class Openings:
                     self._leave_out(table, row, "it lies outside the model's CRS")
 
     def _from_sheets(self, table: Table, walls: Table) -> Iterator[Opening]:
-        crs, flats = walls.crs or LOCAL, Shelf()
+        crs = walls.crs or LOCAL
         if crs.is_engineering and not self._crs.is_engineering:
             raise InputError(f"{table.path}: its walls have no place on the map")
+        flats = _Flats(crs)
+        for ends, sheet in self._sheets_in(walls, crs):
+            self.sheets.add(shapely.LineString(sheet.line).bounds, sheet)
+            if sheet.status != "failed":
+                flats.add(ends, sheet)
+        for row in table.rows():
+            for shape in self._polygons(table, row):
+                fits = flats.under(reprojected(shape, table.crs, crs), row.text("wall_id"))
+                if len(fits) == 1:
+                    yield self._lifted(row, *fits[0])
+                elif fits:
+                    self._leave_out(
+                        table, row, "it lies on several walls' pictures, and needs its wall_id"
+                    )
+                else:
+                    self._leave_out(table, row, "its wall_id names no wall, or it lies on none")
+
+    def _sheets_in(self, walls: Table, crs: pyproj.CRS) -> Iterator[tuple[Array, Sheet]]:
+        """Yield each wall's ends in its own CRS, and its sheet."""
         for row in walls.rows():
             heights = row.figure("base_height_m"), row.figure("top_height_m")
             if row.text("status") == "failed":  # it has no picture, but its wall should say why
@@ -133,48 +182,9 @@ class Openings:
                 row.figure("seen"),
             )
             if np.isfinite(sheet.line).all():
-                self.sheets.add(line.bounds, sheet)
-            if np.isfinite(sheet.line).all() and sheet.status != "failed":
-                flats.add(row.geometry.bounds, (ends.tolist(), sheet), name=sheet.wall_id)
+                yield ends, sheet
 
-        @lru_cache(256)
-        def wall_of(x0: float, y0: float, x1: float, y1: float, base: float, top: float) -> Wall:
-            return Wall((x0, y0), (x1, y1), crs, base, top, "")
-
-        for row in table.rows():
-            for shape in self._polygons(table, row):
-                shape = reprojected(shape, table.crs, crs)
-                flat = shapely.get_coordinates(shape.exterior)[:-1]
-                # A polygon that was drawn with no wall id can only be meant for a picture under it.
-                name = row.text("wall_id")
-                reach = 1e-3 if crs.is_geographic else 100
-                near = (
-                    flats.named(name)
-                    if name
-                    else [v for _, v, _ in flats.near(shape.buffer(reach).bounds)]
-                )
-                fits = []
-                for ends, values in near:
-                    sheet = Sheet(*values)
-                    if name or sheet.status == "done":
-                        wall = wall_of(*ends[0], *ends[1], sheet.base, sheet.top)
-                        places = np.column_stack(~wall.to_map @ tuple(flat.T))
-                        middle = places.mean(0)
-                        if (name and len(near) == 1) or (
-                            (middle > 0) & (middle < (wall.length, wall.height))
-                        ).all():
-                            fits.append((wall, sheet, places))
-                if len(fits) == 1:
-                    yield self._lifted(row, *fits[0])
-                else:
-                    cause = (
-                        "it lies on several walls' pictures, and needs its wall_id"
-                        if fits
-                        else "its wall_id names no wall, or it lies on none"
-                    )
-                    self._leave_out(table, row, cause)
-
-    def _lifted(self, row: Row, wall: Wall, sheet: Sheet, places: Any) -> Opening:
+    def _lifted(self, row: Row, wall: Wall, sheet: Sheet, places: Array) -> Opening:
         if not shapely.LinearRing(places).is_ccw:
             places = places[::-1]
         left, right = np.array(sheet.line)
@@ -210,7 +220,7 @@ def _is_true(text: str | None) -> bool:
     return (text or "").lower() in ("1", "true", "t", "yes")
 
 
-def _opening(points: Any, row: Row, **place: Any) -> Opening:
+def _opening(points: Array, row: Row, **place: Any) -> Opening:
     name = (row.text("class", "type") or "window").lower()
     return Opening(
         points.tolist(), name, row.figure("confidence"), _is_true(row.text("inferred")), **place

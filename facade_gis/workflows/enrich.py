@@ -116,30 +116,38 @@ def enrich(
             checked = [found / "openings.gpkg"]
 
         source = Openings(checked, frames.crs, inferred=inferred, may_float=not share)
-        enricher, total = (
-            Enricher(source, neighbours, recess, lod3_only),
-            sum(m.count for m in models),
-        )
+        enricher = Enricher(source, neighbours, recess, lod3_only)
         staging = stack.enter_context(staged(folder, inputs, prefix or "tiles"))
         with packaged(
             staging / f"{prefix}report.gpkg", LAYERS | (SURFACES if surfaces else {})
         ) as package:
             account = Account(package, frames, surfaces=surfaces)
-
-            def edit(building: Building) -> None:
-                account.add(enricher.enrich(building))
-                done = account.buildings / max(total, account.buildings)
-                progress(share + (0.98 - share) * done, "Cutting openings")
-
-            for tile in models:
-                relink = partial(relinked, model=tile.path, folder=folder)
-                tile.rewrite(
-                    staging / names[tile.path], edit, partial(account.linked, tile.path, relink)
-                )
+            targets = {tile.path: staging / names[tile.path] for tile in models}
+            _cut(enricher, account, targets, folder, within(progress, share, 0.98))
             report = account.closed(source) | {"failed": failed}
         write_preview(staging / f"{prefix}preview.png", account.preview())
         write_report(staging / f"{prefix}{REPORT}", paths[0], report)
     return Summary(folder, report)
+
+
+def _cut(
+    enricher: Enricher,
+    account: Account,
+    targets: dict[Path, Path],
+    folder: Path,
+    progress: Progress,
+) -> None:
+    """Write each tile to its target, with links that will lead from `folder`."""
+    models = enricher.neighbours.models
+    total = sum(model.count for model in models)
+
+    def edit(building: Building) -> None:
+        account.add(enricher.enrich(building))
+        progress(account.buildings / max(total, account.buildings), "Cutting openings")
+
+    for tile in models:
+        relink = partial(relinked, model=tile.path, folder=folder)
+        tile.rewrite(targets[tile.path], edit, partial(account.linked, tile.path, relink))
 
 
 def _is_tiled(city: PathLike | Sequence[PathLike]) -> bool:
