@@ -9,8 +9,14 @@ from facade_gis.methods.classify import classify
 
 def run(split: str) -> None:
     counts = {kind: np.zeros(3) for kind in (Label.VEGETATION, Label.OBSTACLE)}
+    behind = []
     for image, labels in map(read, pictures("street", split)):
-        occlusion = classify(image).occlusion(labels.shape)
+        scores = classify(image)
+        occlusion = scores.occlusion(labels.shape)
+        building = np.isin(labels, (Label.WALL, Label.WINDOW, Label.BALCONY, Label.SHOP))
+        left, right = (np.maximum.accumulate(building[:, ::way], 1)[:, ::way] for way in (1, -1))
+        found = scores.labels(labels.shape)[(labels == Label.VEGETATION) & left & right]
+        behind.append(~np.isin(found, (Label.SKY, Label.BACKGROUND)))
         for kind, count in counts.items():
             true, found = labels == kind, occlusion == kind
             count += (true & found).sum(), true.sum(), (true | found).sum()
@@ -19,3 +25,7 @@ def run(split: str) -> None:
         for kind, (both, *rest) in counts.items()
     ]
     table(["Kind", "Recall", "IoU"], rows)
+    table(
+        ["Vegetation with building on both sides, taken to hide building"],
+        [[f"{100 * np.concatenate(behind).mean():.1f}"]],
+    )

@@ -60,3 +60,17 @@ def test_the_loss_asks_only_for_an_allowed_answer(network):
     assert free < true < wrong
     true.backward()
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
+
+
+def test_a_tree_before_the_wall_hides_building(network):
+    from facade_gis.training import completion, targets
+
+    target = np.full((100, 200), targets.SKY | targets.VISIBLE, np.uint16)
+    target[50:, :100] = targets.WALL | targets.VISIBLE
+    before, beside, apart = np.s_[60:, 30:60], np.s_[60:, 100:130], np.s_[10:30, 150:180]
+    for tree in (before, beside, apart):
+        target[tree] = targets.ANY_CLASS | targets.VEGETATION
+    completion._narrow_hidden(target)
+    answers = target & (targets.WINDOW | targets.SKY)
+    assert (answers[before] == targets.WINDOW).all() and (answers[apart] == targets.SKY).all()
+    assert (answers[beside] == targets.WINDOW | targets.SKY).all()
