@@ -206,28 +206,36 @@ def errors_in_metres(
 
 def whole_streets(split: str, path: Path) -> None:
     rng = np.random.default_rng(0)
-    row, oblique, head_on, wrong, flagged = list(houses(split, rng)), [], [], [], []
+    row, wrong, flagged = list(houses(split, rng)), [], []
+    oblique, level, cropped = [], [], []
     for number, (image, truth) in enumerate(row):
         street, (_, box, _) = terrace(
             [row[number - 1][0], image, row[(number + 1) % len(row)][0]], rng
         )
         taken = shot(street, box, rng, path, 0.8, tagged=True)
         placed = facade_gis.place(path, path.parent, width=truth.shape[1] / 28)
-        homography = (
-            placed.report["homography"]
-            @ taken.homography
-            @ [[1, 0, box[0]], [0, 1, box[1]], [0, 0, 1]]
-        )
+        in_street = np.array([[1, 0, box[0]], [0, 1, box[1]], [0, 0, 1]])
+        homography = placed.report["homography"] @ taken.homography @ in_street
         ends = mapped(homography, np.array([(0, len(truth)), truth.shape[::-1]]))[:, 0]
         wrong.append(abs(ends / placed.rasters["placed"].shape[1] - (0, 1)).max() > 0.05)
         flagged += [bool(placed.report["doubts"])] * int(wrong[-1])
         oblique += errors_in_metres(placed, homography, truth)
-        Image.fromarray(image).save(path, quality=92)
-        placed = facade_gis.place(path, path.parent, width=truth.shape[1] / 28)
-        head_on += errors_in_metres(placed, np.array(placed.report["homography"]), truth)
+        taken = photograph(street, box, (0, 0, 0), fill=0.8)
+        for errors, pixels, onto in (
+            (level, taken.image, taken.homography @ in_street),
+            (cropped, image, np.eye(3)),
+        ):
+            Image.fromarray(pixels).save(path, quality=92)
+            placed = facade_gis.place(path, path.parent, width=truth.shape[1] / 28)
+            errors += errors_in_metres(placed, placed.report["homography"] @ onto, truth)
+    views = {
+        "Oblique, in a street": oblique,
+        "Head-on, in a street": level,
+        "Head-on and cropped": cropped,
+    }
     rows = [
         [name, len(errors), f"{offset:.3f}", f"{100 * size:.1f}"]
-        for name, errors in (("Oblique, in a street", oblique), ("Head-on and cropped", head_on))
+        for name, errors in views.items()
         for offset, size in [np.median(errors, axis=0)]
     ]
     table(["View", "Windows found", "Median position error, m", "Median size error, %"], rows)

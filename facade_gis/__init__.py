@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from facade_gis.workflows.vectorize import vectorize
     from facade_gis.workflows.walls import walls
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = [
     "FacadeError",
     "InputError",

@@ -177,7 +177,7 @@ def _place(sub: ArgumentParser) -> None:
     )
     sub.add_argument("--base-height", **_METRES, help="of the wall's base")
     sub.add_argument("--top-height", **_METRES, help="of the picture's top edge, to stretch it")
-    sub.add_argument("--crop", action="store_true", help="crop a head-on picture to its façade too")
+    sub.add_argument("--crop", action="store_true", help="always crop a head-on picture")
     sub.add_argument("--wall-id")
     sub.add_argument("--building-id")
 

@@ -22,6 +22,9 @@ def call(python: str, request: dict[str, Any], feedback: QgsProcessingFeedback) 
     worker.send(json.dumps(request))
     last_words = ""
     for line in worker.lines(feedback):
+        if line.startswith("Warning: "):
+            feedback.pushWarning(line)
+            continue
         if not line.startswith('{"'):
             feedback.pushDebugInfo(line)
             last_words = line or last_words

@@ -382,3 +382,16 @@ def test_the_demo_ends_in_lod3(tmp_path):
     faces = checks.read_faces(folder / "lod3.city.json")["house"][3]
     assert not +checks.faults(faces) and [kind for kind, _ in faces].count("Window") >= 33
     assert checks.volume(checks.in_metres(faces)) > 0
+
+
+def test_doubts_about_a_picture_reach_the_report(front, tmp_path):
+    saved(front, tmp_path / "front.png")
+    (tmp_path / "walls.csv").write_text(
+        "image,x0,y0,x1,y1,height\nfront.png,155000,463000,155010,463000,2"
+    )
+    report = facade_gis.enrich(
+        city_gml(tmp_path / "a.gml"), tmp_path / "b.gml", walls=tmp_path / "walls.csv", workers=1
+    ).report
+    assert "Look at 1 of the pictures" in report["notes"][-1]
+    first, *_ = Table(tmp_path / "b.report.gpkg", "walls").rows()
+    assert first.values["status"] == "enriched" and "not stretched" in first.values["reason"]

@@ -186,3 +186,19 @@ def test_a_photo_is_placed_by_its_facade_and_never_stretched(scene, street, tmp_
     assert facade_gis.place(tmp_path / "a.jpg", height=12.7).report["length_m"] == pytest.approx(
         13.5, rel=0.04
     )
+
+
+def test_a_head_on_picture_is_cropped_only_if_it_shows_more_than_its_wall(scene, street, tmp_path):
+    def share_kept(pixels, metres, **options):
+        placed = facade_gis.place(saved(pixels, tmp_path / "a.png"), width=metres, **options)
+        return placed.rasters["placed"].shape[1] / pixels.shape[1]
+
+    image, (left, top, right, base) = street
+    wide = image[top - 40 : base + 40, left - 100 : right + 100]
+    assert share_kept(wide, 13.5) == pytest.approx((right - left) / wide.shape[1], abs=0.02)
+    assert share_kept(wide, 13.5, height=13.5 * len(wide) / wide.shape[1]) == 1
+    assert share_kept(wide, 13.5, top_height=12) == 1
+    assert share_kept(scene.image, 13.5) == 1
+    assert share_kept(image[top:base], image.shape[1] / 28) == 1
+    doubts = facade_gis.place(saved(scene.image, tmp_path / "a.png"), width=6).report["doubts"]
+    assert "its storeys would be" in doubts[0]

@@ -56,7 +56,8 @@ def judged(side: Side, fitter: Fitter | None, sheets: list[Sheet], base: float) 
         )
     partly = None if area else "too little of it was seen for a ratio"
     if holes:
-        return WallResult(side, "enriched", partly, holes, area)
+        doubt = next((sheet.reason for _, sheet in usable if sheet.reason), None)
+        return WallResult(side, "enriched", doubt or partly, holes, area)
     if not side.valid:
         return WallResult(side, "invalid", "one of its polygons crosses itself")
     if usable:

@@ -1,6 +1,7 @@
 """A process that answers JSON lines."""
 
 import json
+import logging
 import os
 import sys
 import traceback
@@ -15,6 +16,7 @@ Json = dict[str, Any]
 
 def serve(answer: Callable[[Json, Callable[[Json], None]], Json]) -> None:
     """Answer each line of standard input until it ends. `answer` may send lines ahead."""
+    logging.basicConfig(format="Warning: %(message)s")  # the plugin knows them by this word
     # Keep the pipe to ourselves: whatever a C library prints goes to standard error.
     with suppress(BrokenPipeError), os.fdopen(os.dup(1), "w") as pipe:
         os.dup2(2, 1)

@@ -100,7 +100,7 @@ def enrich(
             models, names = [open_model(raised)], {raised: target.name}
         _check_suffixes(models, names)
         neighbours, share = neighbourhood(models), 0.0
-        frames = neighbours.frames
+        frames, notes = neighbours.frames, []
 
         if openings is None:
             share, found = 0.85, folder / f"{prefix}walls"
@@ -112,7 +112,10 @@ def enrich(
                 layer = WallLayer(Path(walls), crs, fields, home, frames.crs)
                 items = requests.for_walls(_on_model(layer, neighbours), layer.crs)
             job = Job(found, inputs, workers, scheduler, within(progress, 0, share))
-            failed += job.run(items).report["failed"]
+            read = job.run(items).report
+            failed += read["failed"]
+            if doubted := walls and read["needs_look"] - len(read["failed"]):
+                notes.append(f"Look at {doubted} of the pictures; {found.name}/walls.csv says why.")
             checked = [found / "openings.gpkg"]
 
         source = Openings(checked, frames.crs, inferred=inferred, may_float=not share)
@@ -125,6 +128,7 @@ def enrich(
             targets = {tile.path: staging / names[tile.path] for tile in models}
             _cut(enricher, account, targets, folder, within(progress, share, 0.98))
             report = account.closed(source) | {"failed": failed}
+            report["notes"] += notes
         write_preview(staging / f"{prefix}preview.png", account.preview())
         write_report(staging / f"{prefix}{REPORT}", paths[0], report)
     return Summary(folder, report)

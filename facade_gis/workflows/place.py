@@ -23,6 +23,7 @@ from facade_gis.workflows.result import PathLike, Progress, Result, delivered, f
 
 _SAME, _ALIKE = 0.03, 0.12  # shares by which a picture's height may differ from its wall's
 _STOREYS = 2.2, 5.2  # metres
+_RECTIFIED = "rectified.tif"  # as all results of `rectify` are called
 
 
 def place(
@@ -50,10 +51,10 @@ def place(
     turn a line the right way round, and may be a city model, which knows the base height too. With
     only a `width` or `height`, the result is in metres but has no place on the map.
 
-    An oblique photo is rectified and cropped to its façade first. A head-on picture is not
-    resampled, and its edges are taken for the wall's ends and base, unless `crop` is on or it does
-    not fit the wall's `height`. Heights are in metres. A picture is stretched only to a
-    `top_height`; if it disagrees with `height`, the report has `doubts`.
+    An oblique photo is rectified and cropped to its façade first. A head-on picture is cropped if
+    it goes on past both ends of its façade, if it does not fit the wall's `height`, or if `crop` is
+    on. Otherwise its edges are taken for the wall's ends and base. Heights are in metres. A picture
+    is stretched only to a `top_height`; if it disagrees with `height`, the report has `doubts`.
     """
     ends, system, plan = _base_line(line, footprints, at, crs)
     if ends is None and width is None and height is None:
@@ -74,6 +75,13 @@ def place(
     with about(source):
         if crop or photo.is_oblique or (misfit and photo.planes):
             facade = photo.facades(width=length)[0]
+        elif top_height is None and not _is_framed(source, raster, length, height) and photo.planes:
+            found = photo.facades(width=length)[0]
+            # A line along a whole terrace would make giants of one house's storeys.
+            if not {"left", "right"} & set(found.unseen) and _storey(found, length) < _STOREYS[1]:
+                facade = found
+            else:
+                facade = replace(facade, storey=found.storey)
         report, (rows, columns) = facade.report(), facade.raster.shape
         if length is None:
             assert height is not None
@@ -91,7 +99,7 @@ def place(
             f"At {length:.1f} m wide, the façade in the picture is {shown:.1f} m high, but the "
             f"wall is {height:g} m. It was not stretched; check its ends and base."
         )
-    elif not _STOREYS[0] < (storey := (facade.storey or 0) * length / columns or 3) < _STOREYS[1]:
+    elif not _STOREYS[0] < (storey := _storey(facade, length)) < _STOREYS[1]:
         report["doubts"].append(
             f"At {length:.1f} m wide, its storeys would be {storey:.1f} m high; check its ends."
         )
@@ -118,8 +126,17 @@ def place(
 
 
 def _name(source: Path, out: PathLike | None) -> str:
-    is_rectified = source.name == "rectified.tif"  # as all of them are called
+    is_rectified = source.name == _RECTIFIED
     return (is_rectified and source.absolute().parent.name) or folder_for(source, out).name
+
+
+def _is_framed(source: Path, raster: Raster, length: float | None, height: float | None) -> bool:
+    """Tell whether someone has already made a head-on picture's edges those of its wall."""
+    if raster.grid.crs or source.name == _RECTIFIED:
+        return True
+    if height is None or raster.focal_length:  # a camera's frame matches only by chance
+        return False
+    return length is None or abs(length * raster.shape[0] / raster.shape[1] / height - 1) < _SAME
 
 
 def on_wall(raster: Raster, wall: Wall) -> Raster:
@@ -130,6 +147,11 @@ def on_wall(raster: Raster, wall: Wall) -> Raster:
         raster,
         grid=Grid(raster.shape, wall.to_map @ to_wall, CRS.from_wkt(wall.crs.to_wkt()), wall),
     )
+
+
+def _storey(facade: Rectified, length: float | None) -> float:
+    """Return a storey's height in metres on a wall this long, or a usual one if that is unknown."""
+    return facade.storey * length / facade.raster.shape[1] if facade.storey and length else 3
 
 
 def _fits(facade: Rectified, length: float, height: float, slack: float) -> bool:

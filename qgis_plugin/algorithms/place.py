@@ -59,7 +59,7 @@ class Place(Command):
         self.add_advanced(number("TOP_HEIGHT", "Stretch the picture's top to this height"))
         for name, label in (
             ("REVERSE", "Swap left and right"),
-            ("CROP", "Crop a head-on picture to its façade too"),
+            ("CROP", "Always crop a head-on picture"),
         ):
             self.add_advanced(QgsProcessingParameterBoolean(name, tr(label), defaultValue=False))
         for name, label in (("WALL_ID", "Wall id"), ("BUILDING_ID", "Building id")):

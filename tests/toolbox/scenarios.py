@@ -5,10 +5,12 @@ import os
 import re
 import runpy
 import socket
+import sqlite3
 import sys
 import threading
 import time
 import traceback
+from contextlib import closing
 from pathlib import Path
 
 import qgis.core as core
@@ -463,6 +465,12 @@ def many_pictures_and_training(folder):
     }
     found = run("batch", **parameters)
     assert found["WINDOWS"] == 3 * 38 and len(list(found["WALLS"].getFeatures("needs_look"))) == 1
+    with closing(sqlite3.connect(folder / "out" / "openings.gpkg")) as database, database:
+        database.execute("UPDATE gpkg_contents SET last_change = '2020-01-01T00:00:00.000Z'")
+    warnings, feedback = [], core.QgsProcessingFeedback()
+    feedback.pushWarning = warnings.append
+    run("batch", feedback, **parameters)
+    assert any("openings.edited-1.gpkg" in warning for warning in warnings), warnings
     run("batch", TASK=1, INPUT=parameters["INPUT"], OUTPUT=str(folder / "painted"))
     assert (folder / "painted" / "c" / "inpainted.tif").exists()
 
