@@ -11,6 +11,8 @@ import pytest
 import facade_gis
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.xdist_group("toolbox")  # so that each QGIS is set up once
+
 
 @pytest.mark.parametrize(
     "name", ["before_set_up", "set_up_explains_the_network", "finds_python_in_app_layouts"]
