@@ -86,3 +86,17 @@ def test_nothing_is_inferred_without_support():
     labels = draw_facade(Design(bays=("blank",) * 5, doors=())).labels
     labels[200:400, 80:250] = Label.VEGETATION
     assert parsed(labels, analyse).elements == ()
+
+
+@pytest.mark.parametrize(("left", "kept"), [(180, True), (250, False)])
+def test_a_doubtful_window_needs_its_row_and_column(left, kept):
+    sure = np.full((300, 320), Label.WALL, np.uint8)
+    sure[30:90, 30:70] = sure[30:90, 180:220] = sure[130:190, 30:70] = Label.WINDOW
+    more = sure.copy()
+    more[130:190, left : left + 40] = Label.WINDOW
+
+    def doubting(scores, grey):
+        scores.bands[:] = 0.7 * scores.bands + 0.3 * parsed(sure, lambda own, _: own.bands)
+        return parse_scores(scores, grey)
+
+    assert len(parsed(more, doubting).elements) == 3 + kept

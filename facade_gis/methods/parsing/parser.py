@@ -20,6 +20,7 @@ _LEAST = {
     Label.DOOR: (0.2, 0.4, 0.6),
     Label.SHOP: (0.25, 0.3, 0.5),
 }
+_IN_LINE = 0.8, 0.5  # overlap over union, across for a column and down for a row
 _ROUNDING = 0.01  # soft scores round off a window's corners, which draws its sides in
 
 
@@ -42,8 +43,9 @@ def parse_scores(scores: Scores, grey: Bytes) -> Layout:
         large = (
             box for box in boxes if box.width >= width * storey and box.height >= height * storey
         )
-        found = (Element(label, box, box.mean(likelihood)) for box in large)
-        return [element for element in found if element.confidence >= least or doubtful(element)]
+        found = [Element(label, box, box.mean(likelihood)) for box in large]
+        sure = stacked([element.box for element in found if element.confidence >= least])
+        return [e for e in found if e.confidence >= least or doubtful(e) or _in_grid(e, sure)]
 
     # Doubt over what kind of opening a box is must not count as doubt that it is one.
     hole = _against_best_other(classes, WINDOW, DOOR)
@@ -74,6 +76,16 @@ def parse_scores(scores: Scores, grey: Bytes) -> Layout:
     return Layout(
         find_regions(scores), (*windows, *balconies, *doors, *shops), tuple(fronts), storey
     )
+
+
+def _in_grid(element: Element, sure: Array) -> bool:
+    """A likely window needs less proof where sure ones share both its row and its column."""
+    if element.label != Label.WINDOW or element.confidence <= 0.5:
+        return False
+    box = stacked([element.box])
+    shared = overlaps(box, sure)[0]
+    spanned = box[:, 2:] - box[:, :2] + sure[:, 2:] - sure[:, :2] - shared
+    return bool((shared / spanned > _IN_LINE).any(0).all())
 
 
 def _cut_off(box: Box, scores: Scores) -> bool:
