@@ -19,7 +19,7 @@ def run(split: str) -> None:
             (name, str(path), {"WIDTH": 20} if name == "place" else {})
             for name in COMMANDS
             for paths in [made["photo" if name == "rectify" else "flat"]]
-            for path in (paths[0], *paths)  # the first run warms up
+            for path in (paths[0], paths[0], *paths)  # the first two warm up
         ]
         (folder / "runs.json").write_text(json.dumps(runs))
         build(folder / "plugin.zip")
@@ -27,7 +27,7 @@ def run(split: str) -> None:
         qgis.scenario("timing", folder, FACADE_GIS_PYTHON=sys.executable)
         version, times, cancel = json.loads((folder / "times.json").read_text())
     rows = [
-        [name, *(f"{t:.2f}" for t in times[4 * n + 1 : 4 * n + 4])]
+        [name, *(f"{t:.2f}" for t in times[5 * n + 2 : 5 * n + 5])]
         for n, name in enumerate(COMMANDS)
     ]
     table([f"QGIS {version}", *(f"{size} MP" for size in MEGAPIXELS)], rows)

@@ -1,5 +1,7 @@
 """The `facade-gis` command: running it, and what it prints."""
 
+import atexit
+import gc
 import glob
 import io
 import os
@@ -29,6 +31,7 @@ _LONG = ("enrich", "walls", "train", "evaluate")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Return 0, or 1 if anything failed. In a batch, the other items go on."""
+    atexit.register(gc.freeze)  # collecting numba's objects would take a quarter of a short run
     parser = build_parser()
     options = vars(parser.parse_args(arguments))
     name, paths = options.pop("command"), _expanded(options.pop("inputs", []))
