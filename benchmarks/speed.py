@@ -95,14 +95,14 @@ def run(split: str) -> None:
                 partial(getattr(facade_gis, name), **options),
                 ["--width", 20] * bool(options),
             )
-            library = [
-                seconds(partial(job, paths[0], out), 5),
-                *(timed(partial(job, path, out)) for path in paths[1:]),
+            library = [partial(job, path, out) for path in paths]
+            whole = [partial(command_line, name, path, "--out", out, *flags) for path in paths]
+            times = [
+                time
+                for small, *larger in (library, whole)
+                for time in (seconds(small, 5), *map(timed, larger))
             ]
-            whole = [
-                timed(partial(command_line, name, path, "--out", out, *flags)) for path in paths
-            ]
-            rows.append([name, *(f"{time:.2f}" for time in library + whole)])
+            rows.append([name, *(f"{time:.2f}" for time in times)])
         table(
             [
                 "Command",

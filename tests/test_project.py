@@ -65,3 +65,14 @@ def test_the_python_examples_run(scene, tmp_path, monkeypatch):
         "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), "utf-8"
     )
     assert runpy.run_path("examples.py")["result"].report["windows"] == 19
+
+
+def test_the_manual_has_no_dead_link():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                slugs = {re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles}
+                assert anchor in slugs, (page.name, name, anchor)
