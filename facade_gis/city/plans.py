@@ -11,6 +11,7 @@ import shapely
 from facade_gis.city.files import SUFFIXES, is_model, open_model
 from facade_gis.city.frames import Frames
 from facade_gis.city.model import GROUND, Body, Broken
+from facade_gis.city.sides import offset
 from facade_gis.geo.footprints import FootprintLayer, Footprints, Plan
 from facade_gis.geo.tables import Bounds
 from facade_gis.geo.wall import Point
@@ -54,6 +55,6 @@ class _ModelPlans:
         flat = (
             shapely.Polygon(rings[0][:, :2], [r[:, :2] for r in rings[1:]]) for rings in polygons
         )
-        grown = [shape.buffer(gap, join_style="mitre") for shape in flat if shape.area > gap**2]
-        outline = shapely.union_all(grown).buffer(-gap, join_style="mitre")
+        grown = [offset(shape, gap) for shape in flat if shape.area > gap**2]
+        outline = offset(shapely.union_all(grown), -gap)
         return Plan(body.building_id, outline, float(points[:, 2].min())) if outline else None

@@ -117,6 +117,14 @@ def overlaps(first: Array, second: Array) -> Array:
     )
 
 
+def alignments(first: Array, second: Array) -> Array:
+    """Return `overlaps` over their unions: 1 across in the same column, and 1 down in a row."""
+    shared = overlaps(first, second).clip(0)
+    return shared / (
+        first[:, None, 2:] - first[:, None, :2] + second[:, 2:] - second[:, :2] - shared
+    )
+
+
 def component_boxes(mask: Mask) -> list[Box]:
     """Return the bounding box of each 4-connected part of a mask."""
     stats = cv2.connectedComponentsWithStats(

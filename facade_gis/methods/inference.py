@@ -6,7 +6,7 @@ import numpy as np
 
 from facade_gis.arrays import Array, Floats
 from facade_gis.classes import Label
-from facade_gis.methods.boxes import Box, Element, overlaps, stacked
+from facade_gis.methods.boxes import Box, Element, alignments, stacked
 from facade_gis.methods.parsing import Layout
 from facade_gis.methods.regularity import Symmetry
 
@@ -54,10 +54,7 @@ def evidence(
     own = element.label in (Label.WINDOW, Label.BALCONY)  # a door or shop seldom has a twin
     others = stacked([other.box for other in seen if other.label == element.label or not own])
     boxes = stacked([element.box, symmetry.mirrored(element.box) if symmetry else element.box])
-    shared = overlaps(boxes, others).clip(0)
-    fit = shared / (
-        boxes[:, None, 2:] - boxes[:, None, :2] + others[:, 2:] - others[:, :2] - shared
-    )
+    fit = alignments(boxes, others)
     column, row = fit[0].max(0, initial=0)
     mirror = fit[1].prod(1).max(initial=0) if symmetry else 0
     support = np.array([row, column, mirror])

@@ -155,8 +155,8 @@ def _cut(
 
 
 def _is_tiled(city: PathLike | Sequence[PathLike]) -> bool:
-    given = city if isinstance(city, list | tuple) else [city]
-    return len(given) > 1 or any(Path(str(path)).is_dir() for path in given)
+    given = as_paths(city)
+    return len(given) > 1 or any(path.is_dir() for path in given)
 
 
 def _opened(paths: list[Path], failed: list[dict[str, str]] | None) -> list[CityFile]:

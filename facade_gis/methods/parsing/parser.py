@@ -7,7 +7,7 @@ import numpy as np
 
 from facade_gis.arrays import Array, Bytes, Floats
 from facade_gis.classes import BALCONY, DOOR, SHOP, WINDOW, Label
-from facade_gis.methods.boxes import Box, Element, overlaps, stacked
+from facade_gis.methods.boxes import Box, Element, alignments, overlaps, stacked
 from facade_gis.methods.parsing.layout import Layout
 from facade_gis.methods.parsing.regions import find_regions
 from facade_gis.methods.parsing.rows import border_costs, find_rows
@@ -82,10 +82,7 @@ def _in_grid(element: Element, sure: Array) -> bool:
     """A likely window needs less proof where sure ones share both its row and its column."""
     if element.label != Label.WINDOW or element.confidence <= 0.5:
         return False
-    box = stacked([element.box])
-    shared = overlaps(box, sure)[0]
-    spanned = box[:, 2:] - box[:, :2] + sure[:, 2:] - sure[:, :2] - shared
-    return bool((shared / spanned > _IN_LINE).any(0).all())
+    return bool((alignments(stacked([element.box]), sure)[0] > _IN_LINE).any(0).all())
 
 
 def _cut_off(box: Box, scores: Scores) -> bool:
