@@ -28,8 +28,9 @@ class Place(Command):
         "Choose your footprints and click beside the wall. Or click the wall's ends, left and "
         "right as seen from the street, or give one line. With only a width or height, you get "
         "metres but no place on the map.\n"
-        "An oblique photo is straightened and cropped to its façade first. The sides and bottom of "
-        "a head-on picture are taken for the wall's ends and base."
+        "An oblique photo is straightened and cropped to its façade first. So is a head-on "
+        "picture that shows both its neighbours; otherwise its sides and bottom are taken for the "
+        "wall's ends and base."
     )
     on_input = False
 
