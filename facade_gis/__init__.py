@@ -1,5 +1,6 @@
 """Façade pictures to georeferenced rasters, window and door polygons, and LoD3 models."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from facade_gis.workflows.train import train
     from facade_gis.workflows.vectorize import vectorize
     from facade_gis.workflows.walls import walls
+
+# onnxruntime and Hugging Face's client report their use unless these are set before they load.
+# Every way into the library passes here first, and worker processes inherit them.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 __version__ = "0.2.1"
 __all__ = [

@@ -13,6 +13,8 @@ FORMAT_KEY, FORMAT = "facade_gis_format", "1"
 _MAX_BYTES = 100_000_000
 _threads = 0  # all cores
 
+onnxruntime.disable_telemetry_events()  # for a script that imported onnxruntime before us
+
 
 def use_one_core() -> None:
     """For a process that is one of many, so that their threads do not fight."""
