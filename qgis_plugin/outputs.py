@@ -21,7 +21,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from . import styles
+from . import crs_lifetime, styles
 from .text import tr
 
 
@@ -129,7 +129,9 @@ def deliver_features(
     """Copy a layer into its sink. Returns None if the command made no such layer."""
     options = QgsVectorLayer.LayerOptions(context.transformContext(), False)
     options.skipCrsValidation = True
-    layer = QgsVectorLayer(f"{folder / output.file}|layername={output.layer}", "", "ogr", options)
+    source = f"{folder / output.file}|layername={output.layer}"
+    crs_lifetime.cache_result(source, options)
+    layer = QgsVectorLayer(source, "", "ogr", options)
     if not layer.isValid():
         return None
     fields = QgsFields(layer.fields())

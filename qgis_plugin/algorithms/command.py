@@ -18,7 +18,7 @@ from qgis.core import (
     QgsProcessingUtils,
 )
 
-from .. import client, environment, outputs
+from .. import client, crs_lifetime, environment, outputs
 from ..child import Cancelled
 from ..run import Parameters, Run
 from ..text import tr
@@ -99,6 +99,12 @@ class Command(Algorithm):
     ) -> tuple[bool, str]:
         problem = environment.problem()
         return (False, problem) if problem else super().checkParameterValues(parameters, context)
+
+    def prepareAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        crs_lifetime.cache_inputs(self, parameters, context)
+        return True
 
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback

@@ -59,9 +59,19 @@ class Qgis:
         return output
 
     def process(self, *arguments):
+        return self.run(self._program("qgis_process"), *arguments)
+
+    def desktop(self, script, **variables):
+        """Run a script in the QGIS program itself, on a virtual screen."""
+        screen = shutil.which("xvfb-run") or missing("xvfb-run is not installed")
+        options = "--nologo", "--noversioncheck", "--profiles-path", self.home, "--code", script
+        return self.run(
+            screen, "-a", self._program("qgis"), *options, QT_QPA_PLATFORM="xcb", **variables
+        )
+
+    def _program(self, name):
         # Debian's wrapper passes root an option that the program rejects.
-        programs = (self.prefix / "bin" / name for name in ("qgis_process.bin", "qgis_process"))
-        return self.run(next(filter(Path.exists, programs)), *arguments)
+        return next(filter(Path.exists, (self.prefix / "bin" / n for n in (f"{name}.bin", name))))
 
 
 def install(prefix, archive, home):
