@@ -9,6 +9,7 @@ NAMES = (
     "inpainting",
     "repetitions",
     "rectify",
+    "lenses",
     "speed",
     "growth",
     "toolbox",

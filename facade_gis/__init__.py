@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # Every way into the library passes here first, and worker processes inherit them.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 __all__ = [
     "FacadeError",
     "InputError",

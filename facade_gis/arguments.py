@@ -31,14 +31,19 @@ def build_parser() -> ArgumentParser:
             "PHOTO",
             [_folder, _rectify, _model, _street, _pool],
         ),
-        ("place", "put a picture on its wall", "IMAGE", [_folder, _place, _model]),
+        ("place", "put a picture on its wall", "IMAGE", [_folder, _place, _model_crs, _model]),
         (
             "enrich",
             "cut windows and doors into a city model",
             "MODEL",
-            [_enrich, _model, _wall_layer, _pool],
+            [_enrich, _model_crs, _model, _wall_layer, _pool],
         ),
-        ("walls", "extract a city model's walls and their pictures", "MODEL", [_folder, _pool]),
+        (
+            "walls",
+            "extract a city model's walls and their pictures",
+            "MODEL",
+            [_folder, _model_crs, _pool],
+        ),
         (
             "inpaint",
             "paint out trees and cars with the façade's own parts",
@@ -127,6 +132,13 @@ def _wall_layer(sub: ArgumentParser) -> Any:
 def _street(sub: ArgumentParser) -> None:
     _wall_layer(sub).add_argument(
         "--footprints", metavar="LAYER", help="tell which side is outside"
+    )
+    _model_crs(sub)
+
+
+def _model_crs(sub: ArgumentParser) -> None:
+    sub.add_argument(
+        "--model-crs", metavar="CRS", help="of a city model that names none, or a wrong one"
     )
 
 

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import facade_gis
 from facade_gis.arguments import BATCHED, ON_WALLS, build_parser
@@ -24,8 +24,17 @@ _COUNTS = (
     "inferred",
     "needs_look",
 )
-_BATCH_ONLY = {"walls", "crs", "fields", "pictures", "footprints", "workers", "scheduler"}
-_LAYERS = (".geojson", ".shp", ".fgb", ".csv", ".xlsx", ".ods")
+_BATCH_ONLY = {
+    "walls",
+    "crs",
+    "fields",
+    "pictures",
+    "footprints",
+    "model_crs",
+    "workers",
+    "scheduler",
+}
+_LAYERS = (".geojson", ".shp", ".fgb", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 _LONG = ("enrich", "walls", "train", "evaluate")
 
 
@@ -48,12 +57,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if is_batch or name in _LONG:
             return _run_long(name, paths, options, is_batch=is_batch)
         result = getattr(facade_gis, name)(*paths, **options)
-        print(_summary(result.folder, result.report))
+        _say(_summary(result.folder, result.report), sys.stdout)
     except facade_gis.FacadeError as error:
-        print(f"facade-gis: {error}", file=sys.stderr)
+        _say(f"facade-gis: {error}", sys.stderr)
         return 1
     except MemoryError:
-        print("facade-gis: there is not enough memory for this input", file=sys.stderr)
+        _say("facade-gis: there is not enough memory for this input", sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -71,11 +80,11 @@ def _run_long(name: str, paths: list[str], options: dict[str, Any], *, is_batch:
             bar.update(max(0, done - bar.n))
 
         def each(folder: Path, outcome: dict[str, Any]) -> None:
-            if "error" in outcome:
-                bar.write(f"facade-gis: {outcome['error']}", sys.stderr)
-            else:
-                bar.write(_summary(folder, outcome["report"]))
-                sys.stdout.flush()
+            with bar.external_write_mode(sys.stderr):
+                if "error" in outcome:
+                    _say(f"facade-gis: {outcome['error']}", sys.stderr)
+                else:
+                    _say(_summary(folder, outcome["report"]), sys.stdout)
 
         if is_batch:
             result = facade_gis.batch(name, paths, **options, progress=progress, each=each)
@@ -83,12 +92,23 @@ def _run_long(name: str, paths: list[str], options: dict[str, Any], *, is_batch:
             result = getattr(facade_gis, name)(paths, **options, progress=progress)
     failed = result.report.get("failed", [])
     for item in () if is_batch else failed:
-        print(f"facade-gis: {item['item']}: {item['error']}", file=sys.stderr)
+        _say(f"facade-gis: {item['item']}: {item['error']}", sys.stderr)
     # A batch's standard output is one entry for each item, which scripts read.
     summary = _summary(options.get("out", result.folder), result.report)
     if not is_batch or sys.stderr.isatty():
-        print(summary, file=sys.stderr if is_batch else sys.stdout)
+        _say(summary, sys.stderr if is_batch else sys.stdout)
+    else:
+        for note in result.report["notes"]:
+            _say(note, sys.stderr)
     return int(bool(failed))
+
+
+def _say(text: str, stream: TextIO) -> None:
+    """Print a line. If nobody reads on, as after `| head`, the work is still finished."""
+    try:
+        print(text, file=stream, flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _expanded(patterns: list[str]) -> list[str]:

@@ -23,3 +23,7 @@ class Unusable(InputError):
 
 class OutputError(FacadeError):
     """A result cannot be written."""
+
+
+class DiskFull(OutputError):
+    """No further result can be written either, so a batch stops."""

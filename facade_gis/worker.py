@@ -4,6 +4,7 @@ Each line on standard input is a request, answered by `progress` lines and then 
 either `error` or `folder`. The process ends with its input. See docs/architecture.md.
 """
 
+import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -44,4 +45,7 @@ def answer(request: Json, send: Callable[[Json], None]) -> Json:
 
 
 def main() -> None:
+    warnings = logging.StreamHandler()
+    warnings.setFormatter(logging.Formatter("Warning: %(message)s"))  # as the plugin expects
+    logging.getLogger("facade_gis").addHandler(warnings)
     serve(answer)

@@ -102,7 +102,8 @@ def _turn_canvas(walls: QgsVectorLayer, wall: QgsFeature, project: QgsProject) -
         QgsCoordinateTransform(walls.crs(), canvas.mapSettings().destinationCrs(), project)
     )
     left, *_, right = map(QgsPointXY, line.vertices())
-    along, tall = right - left, (wall["top_height_m"] - wall["base_height_m"]) / wall["length_m"]
+    height = wall["top_height_m"] - (wall["base_height_m"] or 0)
+    along, tall = right - left, height / wall["length_m"]
     centre = left + along / 2 + along.perpVector() * (tall / 2)
     canvas.setRotation(0)
     width = 1.1 * along.length()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -152,7 +153,7 @@ def deliver_features(
         copy.setGeometry(feature.geometry())
         copy.setAttributes([feature[name] for name in fields.names()])
         if "picture" in fields.names() and copy["picture"]:  # the copy lies in another folder
-            copy["picture"] = str((folder / output.file).parent / copy["picture"])
+            copy["picture"] = os.path.normpath((folder / output.file).parent / copy["picture"])
         if not sink.addFeature(copy):
             raise QgsProcessingException(
                 tr("{} cannot be written: {}.").format(destination, sink.lastError())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,13 @@ from qgis.core import (
 from .text import tr
 
 Parameters = dict[str, Any]
+_PHONE_PHOTOS = (".heic", ".heif", ".avif")  # which most builds of QGIS cannot show
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+
+
+def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
+    """Prefer the code: QGIS's WKT can add a datum shift, and then names another CRS."""
+    return crs.authid() if crs.authid().startswith("EPSG:") else crs.toWkt()
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,16 @@ class Run:
 
     def title(self) -> str:
         """The input's name, less what an earlier algorithm added to it."""
-        return self.value("RasterLayer", "INPUT").name().partition(": ")[0]
+        layer = self.value("RasterLayer", "INPUT")
+        return layer.name().partition(": ")[0] if layer else self.name("INPUT")
+
+    def picture_crs(self) -> QgsCoordinateReferenceSystem:
+        layer = self.value("RasterLayer", "INPUT")
+        return layer.crs() if layer else QgsCoordinateReferenceSystem()
+
+    def crs(self, name: str) -> str | None:
+        crs = self.value("Crs", name)
+        return crs_text(crs) if crs is not None and crs.isValid() else None
 
     def raster(self, name: str) -> str | None:
         """Return a raster layer as a file that the library can open."""
@@ -63,6 +80,8 @@ class Run:
             return None
         layer = self.value("RasterLayer", name)
         if layer is None:
+            if str(self.parameters[name]).lower().endswith(_PHONE_PHOTOS):
+                return str(Path(self.parameters[name]).absolute())
             raise QgsProcessingException(self.algorithm.invalidRasterError(self.parameters, name))
         if layer.providerType() != "gdal" or not Path(layer.source()).is_file():
             advice = tr("The layer {} is not a plain file; save it with Export > Save As first.")
@@ -105,6 +124,18 @@ class Run:
         )
         return str(Path(path).absolute()) if path and Path(path).exists() else None
 
+    def spreadsheet(self, name: str) -> str | None:
+        """Return a table's own file, whose title rows and encoding the library reads better."""
+        path = self.file_of(name) or ""
+        if not path.lower().endswith(_SPREADSHEETS) or hasattr(
+            self.parameters[name], "selectedFeaturesOnly"
+        ):
+            return None
+        layer = self.value("VectorLayer", name)
+        if layer.isModified() or layer.subsetString() or layer.isSpatial():
+            return None
+        return path + "".join(re.findall(r"\|layername=[^|]*", layer.source()))
+
     def sibling(self, name: str, layer_name: str) -> QgsVectorLayer | None:
         """Return another layer of the GeoPackage that a vector parameter comes from."""
         path = self.file_of(name) or ""
@@ -113,7 +144,7 @@ class Run:
 
     def clicked(self, *names: str) -> list[QgsGeometry]:
         """Return the points that were given, in the picture's coordinates."""
-        crs, read = self.value("RasterLayer", "INPUT").crs(), self.algorithm.parameterAsPoint
+        crs, read = self.picture_crs(), self.algorithm.parameterAsPoint
         points = (
             read(self.parameters, name, self.context, crs) for name in names if self.given(name)
         )
@@ -124,7 +155,7 @@ class Run:
         source = self.value("Source", name)
         if source is None:
             return self.drawn(name, drawn)
-        crs = self.value("RasterLayer", "INPUT").crs()
+        crs = self.picture_crs()
         request = QgsFeatureRequest().setDestinationCrs(crs, self.context.transformContext())
         features = [*_features(drawn, source.fields()), *source.getFeatures(request)]
         return self._write(

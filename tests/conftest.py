@@ -1,7 +1,10 @@
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from PIL import Image
 
@@ -33,6 +36,14 @@ def scene():
     return draw_facade(Design(doors=(1,)), seed=1)
 
 
+@pytest.fixture(scope="session")
+def front():
+    """As large as the sample model's south wall, 10 x 7 m, with seven windows and a door."""
+    bays = ("window",) * 4
+    design = Design(bays=bays, bay_width=2.5, floors=2, storey=3.35, doors=(0,), top="none")
+    return draw_facade(design, seed=4).image
+
+
 @pytest.fixture
 def picture(scene, tmp_path):
     return saved(scene.image, tmp_path / "house.png")
@@ -42,6 +53,24 @@ def saved(array, path, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(array).save(path, **options)
     return path
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def run_sql(path, *statements):
+    with closing(sqlite3.connect(path)) as database, database:
+        # A GeoPackage's spatial index calls these, which only a GIS defines.
+        for name in ("IsEmpty", "MinX", "MaxX", "MinY", "MaxY"):
+            database.create_function(f"ST_{name}", 1, lambda _: 0)
+        return [database.execute(statement).fetchall() for statement in statements][-1]
 
 
 def true_boxes(scene, label=Label.WINDOW):

@@ -18,6 +18,8 @@ import pytest
 
 import facade_gis
 from facade_gis.drawing import Design, draw_facade
+from facade_gis.jobs import pool
+from facade_gis.workflows import folders
 from tests.conftest import missing, saved
 
 COUNT = 24
@@ -39,7 +41,9 @@ def pictures(tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(pictures, tmp_path_factory):
     out = tmp_path_factory.mktemp("expected")
-    assert facade_gis.batch("parse", pictures, out=out, workers=1).report["windows"] == 6 * COUNT
+    report = facade_gis.batch("parse", pictures, out=out, workers=1).report
+    assert report["windows"] == 6 * COUNT and report["skipped"] == ["notes.txt"]
+    assert report["notes"] == ["1 skipped, since they are not pictures: notes.txt."]
     return merged(out)
 
 
@@ -87,6 +91,48 @@ def test_a_dead_worker_costs_one_item(pictures, expected, tmp_path):
     assert [row["status"] for row in table(tmp_path)].count("failed") == 1
     assert facade_gis.batch("parse", pictures, out=tmp_path).report["resumed"] == COUNT - 1
     assert merged(tmp_path) == expected
+
+
+def test_a_second_run_into_one_folder_is_refused(pictures, expected, tmp_path):
+    process = started(pictures, "--out", tmp_path)
+    psutil.Process(process.pid).suspend()
+    try:
+        with pytest.raises(facade_gis.OutputError, match="another run is writing here"):
+            facade_gis.batch("parse", pictures, out=tmp_path)
+    finally:
+        psutil.Process(process.pid).resume()
+    process.communicate()
+    assert not process.returncode and merged(tmp_path) == expected
+
+
+def test_a_closed_pipe_does_not_stop_the_work(pictures, expected, tmp_path):
+    with started(pictures, "--out", tmp_path) as process:
+        process.stdout.close()
+        assert "pipe" not in process.stderr.read().lower()
+    assert not process.returncode and merged(tmp_path) == expected
+
+
+def test_each_folder_name_is_looked_at_once(tmp_path, monkeypatch):
+    looked = []
+    monkeypatch.setattr(os.path, "exists", looked.append)
+    names = folders.Folders(tmp_path)
+    taken = [names.take(tmp_path / f"{n % 2}" / "a.jpg").name for n in range(300)]
+    assert len(set(taken)) == len(looked) == 300
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("NUL", "NUL_"),
+        ("con.1", "con_.1"),
+        ("a:b/c?", "a_b_c_"),
+        ("..", "facade"),
+        ("console", "console"),
+        ("街" * 100, "街" * 80),
+    ],
+)
+def test_any_id_makes_a_name_that_windows_allows(text, name):
+    assert folders.legal_name(text) == name
 
 
 def test_what_changed_is_done_again(pictures, scene, tmp_path):
@@ -199,7 +245,7 @@ def test_a_wall_layer(picture, command, file, tmp_path):
         assert meta["crs"] == "EPSG:28992" and columns[0].tolist() == ["b0"] * 20 + ["b1"] * 20
 
 
-def test_a_dask_cluster_that_loses_a_worker(pictures, expected, tmp_path):
+def test_a_dask_cluster_that_loses_its_workers(pictures, expected, tmp_path, monkeypatch, caplog):
     if not find_spec("distributed"):
         missing("the dask extra is not installed")
     with socket.socket() as free:
@@ -231,6 +277,12 @@ def test_a_dask_cluster_that_loses_a_worker(pictures, expected, tmp_path):
         cluster[1].kill()
         errors = process.communicate(timeout=120)[1]  # Dask may warn of the lost worker
         assert "facade-gis:" not in errors and "Traceback" not in errors and not process.returncode
+
+        monkeypatch.setattr(pool, "_PATIENCE", 1)
+        last = {"scheduler": address, "each": lambda *_: cluster[2].kill()}
+        with pytest.raises(facade_gis.InputError, match="has no workers; start one"):
+            facade_gis.batch("parse", pictures, out=tmp_path / "second", **last)
+        assert "waiting 1 s" in caplog.text
     finally:
         for member in cluster:
             member.kill()

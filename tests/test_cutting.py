@@ -62,7 +62,7 @@ def as_written(faces):
 def after(body, change):
     faces = [piece for i, face in enumerate(body.faces) for piece in change.replaced.get(i, [face])]
     for filling in change.fillings:
-        faces += [Face(rings, filling.kind) for rings in filling.polygons]
+        faces += [Face(face.rings, filling.kind) for face in filling.faces]
         faces += [Face([ring], "WallSurface") for ring in filling.reveals]
     return faces
 
@@ -101,6 +101,6 @@ def test_a_door_is_a_notch_that_the_ground_shares():
     (piece,), (floor,) = change.replaced[0], change.replaced[1]
     assert list(map(len, piece.rings)) == [8, 4]
     assert floor.rings[0][-3:] == [(4, 0, 0), (2, 0, 0), (1, 0, 0)]
-    assert set(change.fillings[0].polygons[0][0]) == {(1, 0, 0), (2, 0, 0), (2, 0, 2), (1, 0, 2)}
+    assert set(change.fillings[0].faces[0].rings[0]) == {(1, 0, 0), (2, 0, 0), (2, 0, 2), (1, 0, 2)}
     places = np.concatenate(piece.textures[0].rings)
     assert places == pytest.approx(np.concatenate(piece.rings)[:, ::2] / 4)

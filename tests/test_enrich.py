@@ -11,16 +11,15 @@ from pyproj import CRS
 
 import facade_gis
 from facade_gis.city.files import open_model
+from facade_gis.city.storage import ModelFile
 from facade_gis.cli import main
-from facade_gis.drawing import Design, draw_facade, draw_tree, paste
+from facade_gis.drawing import draw_tree, paste
 from facade_gis.geo.tables import Table
 from facade_gis.geo.vectors import Feature, Layer, write_layers
 from tests import city_checks as checks
 from tests.city_samples import ORIGIN, city_gml, city_json, on_south_wall, saved_openings
 from tests.conftest import saved
 
-#: As large as the sample's south wall, 10 x 7 m, with seven windows and a door on the left.
-FRONT = Design(bays=("window",) * 4, bay_width=2.5, floors=2, storey=3.35, doors=(0,), top="none")
 WRITERS = {
     "a.json": city_json,
     **{
@@ -28,11 +27,6 @@ WRITERS = {
         for v in "123"
     },
 }
-
-
-@pytest.fixture(scope="module")
-def front():
-    return draw_facade(FRONT, seed=4).image
 
 
 @pytest.fixture
@@ -73,17 +67,18 @@ def test_from_textures(name, lod3_only, front, data, tmp_path):
     )
 
     # The cut wall keeps its texture in place, which a wall with no openings left would show.
-    from facade_gis.city.files import image_path, open_model
-
+    textured = []
     for face in next(open_model(out).buildings()).bodies[0].faces:
         for texture in face.textures:
-            assert image_path(out, texture.image).samefile(tmp_path / "in" / "tex é" / "front.png")
-            places = (np.concatenate(face.rings) - ORIGIN)[:, ::2] / (10, 7)
-            assert len(places) > 30 and np.concatenate(texture.rings) == pytest.approx(
-                places, abs=1e-3
+            assert (
+                ModelFile(out)
+                .linked(texture.image)
+                .samefile(tmp_path / "in" / "tex é" / "front.png")
             )
-            textured = True
-    assert textured
+            places = (np.concatenate(face.rings) - ORIGIN)[:, ::2] / (10, 7)
+            assert np.concatenate(texture.rings) == pytest.approx(places, abs=1e-3)
+            textured.append(face.kind)
+    assert sorted(textured) == ["Door", "WallSurface", *["Window"] * 7]
     assert not facade_gis.enrich(out, out.with_stem("again"), workers=1).report["enriched"]
 
 
@@ -194,7 +189,9 @@ def test_several_photos_and_why_some_do_not_fit(front, tmp_path):
     files = []
     for name, where in places.items():
         placed = facade_gis.place(picture, tmp_path / name, wall_id=name, **where)
-        assert placed.report["base_height_m"] == where.get("base_height", 30 * ("at" in where))
+        assert placed.report["base_height_m"] == where.get(
+            "base_height", 30 if "at" in where else None
+        )
         folder = facade_gis.parse(placed.folder / "placed.tif", placed.folder).folder
         files += ["--openings", str(folder / "openings.gpkg")]
     assert main(["enrich", str(model), *files, "--out", str(tmp_path / "b.json")]) == 0
@@ -258,7 +255,7 @@ def test_existing_lod3_gains_only_what_is_new(name, front, window, data, tmp_pat
             "//@uri | //@ring | //@*[local-name()='href'] | //*[local-name()='ring']/text()"
         )
         assert {link[1:] for link in links} <= set(tree.xpath("//@*[local-name()='id']"))
-        assert len(list(tree.iter("{*}TexCoordList"))) == 2
+        assert len(list(tree.iter("{*}TexCoordList"))) == 4  # both walls, and both openings
 
 
 @pytest.mark.parametrize("crs", [28992, 4326])

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 import rasterio
 from PIL import Image, ImageOps
@@ -177,7 +178,7 @@ def test_equal_stems_keep_their_own_folders(scene, tmp_path):
         zip(("x", "x-2", "x-3"), paths, strict=True)
     )
     assert reports["x-2"]["wall_id"] == "x-2"
-    names = {path.name for path in (out / "x").iterdir()} - {".done.json"}
+    names = {path.name for path in (out / "x").iterdir()} - {".done.json", ".written.json"}
     assert names == {"labels.tif", "occlusion.tif", "openings.gpkg", "preview.png", "report.json"}
 
 
@@ -197,3 +198,24 @@ def test_an_input_is_never_replaced(scene, tmp_path):
     with pytest.raises(facade_gis.OutputError, match="replace this input"):
         facade_gis.parse(path, tmp_path)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("name", ["a.heic", "a.avif", "a.jfif", "heic.jpg"])
+def test_what_phones_save(scene, name, tmp_path):
+    exif, path = Image.Exif(), tmp_path / name
+    exif.update({271: "A maker", 274: 6})
+    exif.get_ifd(0x8825).update({1: "S", 2: (33, 52, 12), 3: "E", 4: (151, 12, 36)})
+    exif.get_ifd(0x8769)[41989] = 26
+    stored = Image.fromarray(np.rot90(scene.image[:480, :360]))
+    if "heic" in name:
+        heif = pillow_heif.from_bytes("RGB", stored.size, stored.tobytes())
+        heif.save(path, exif=exif.tobytes(), quality=90)
+    else:
+        stored.save(path, exif=exif, quality=90)
+    raster = read_raster(path)
+    assert abs(raster.rgb.astype(int) - scene.image[:480, :360]).mean() < 4
+    assert raster.exif.focal_lengths == ((26, 1),)
+    assert facade_gis.parse(path).report["gps"] == [151.21, -33.87]
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(facade_gis.InputError, match="damaged"):
+        read_raster(path)

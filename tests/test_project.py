@@ -29,7 +29,7 @@ def imports(folder):
         ),
         (
             "facade_gis/geo",
-            r"numpy|affine|PIL|rasterio|shapely|pyproj|pyogrio|facade_gis\.(geo|arrays|classes|errors)",
+            r"numpy|affine|PIL|pi_heif|charset_normalizer|python_calamine|rasterio|shapely|pyproj|pyogrio|facade_gis\.(geo|arrays|classes|errors)",
         ),
         (
             "facade_gis/city",

@@ -8,7 +8,8 @@ import pytest
 from lxml import etree
 
 import facade_gis
-from facade_gis.city.files import SUFFIXES, image_path
+from facade_gis.city.files import SUFFIXES
+from facade_gis.city.storage import ModelFile
 from tests import city_checks as checks
 from tests.city_samples import trial_openings
 
@@ -26,7 +27,7 @@ def images(path):
         links = [texture["image"] for look in looks for texture in look.get("textures", [])]
     else:
         links = [e.text.strip() for e in etree.parse(path).iter("{*}imageURI")]
-    return {found.resolve() for link in links if (found := image_path(path, link))}
+    return {found.resolve() for link in links if (found := ModelFile(path).linked(link))}
 
 
 @pytest.mark.parametrize(

@@ -202,3 +202,29 @@ def test_a_head_on_picture_is_cropped_only_if_it_shows_more_than_its_wall(scene,
     assert share_kept(image[top:base], image.shape[1] / 28) == 1
     doubts = facade_gis.place(saved(scene.image, tmp_path / "a.png"), width=6).report["doubts"]
     assert "its storeys would be" in doubts[0]
+
+
+@pytest.mark.parametrize(
+    ("size", "true", "tags"),
+    [
+        ((1200, 675), 28.3, {"FocalLengthIn35mmFilm": 26}),
+        ((900, 900), 30.6, {"FocalLengthIn35mmFilm": 26}),
+        ((1200, 900), 52, {"FocalLengthIn35mmFilm": 26, "DigitalZoomRatio": 2}),
+        ((1200, 900), 52, {"FocalLengthIn35mmFilm": 52, "DigitalZoomRatio": 2}),
+        (
+            (1000, 900),
+            48.3,
+            {"FocalLengthIn35mmFilm": 26, "ExifImageWidth": 2000, "ExifImageHeight": 1500},
+        ),
+        ((1200, 900), 52, {"FocalLengthIn35mmFilm": 26}),
+    ],
+)
+def test_cropped_and_zoomed_photos_keep_their_proportions(street, size, true, tags, tmp_path):
+    shot, exif = photograph(*street, (40, 12, 0), focal_length=true, size=size), Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif).update({ExifTags.Base[k]: v for k, v in tags.items()})
+    report = facade_gis.rectify(saved(shot.image, tmp_path / "a.jpg", exif=exif, quality=92)).report
+    found, corners = report["homography"] @ shot.homography, corners_of(street[1])
+    aspects = [np.divide(*np.ptp(points, axis=0)) for points in (mapped(found, corners), corners)]
+    tag_is_wrong = len(tags) == 1 and true == 52
+    assert aspects[0] == pytest.approx(aspects[1], rel=0.04 if tag_is_wrong else 0.012)
+    assert any("do not fit its focal length" in d for d in report["doubts"]) == tag_is_wrong

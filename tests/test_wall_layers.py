@@ -10,6 +10,8 @@ from shapely import affinity
 import facade_gis
 from facade_gis.geo.vectors import Feature, Layer, reprojected, write_layers
 from facade_gis.geo.wall_layers import WallLayer
+from tests.city_samples import SOUTH_WALL, city_json
+from tests.conftest import saved, workbook
 
 CLEAN = "image,x0,y0,x1,y1,base_z,height\nfaçade.jpg,155000.5,463000,155010,463000,-0.25,12\n"
 
@@ -31,6 +33,7 @@ def rows(path, **options):
         CLEAN.replace(",", "\t")
         .replace("base_z", "Base height (m)")
         .replace("155000.5", "155,000.5"),
+        CLEAN.replace("\nf", "\n-,m,m,m,m,[cm],m\nf").replace("-0.25", "-25"),
         'WKT,photo,height\n"LINESTRING Z (155000.5 463000 -0.25, 155010 463000 0)",'
         "façade.jpg,12 m\n",
     ],
@@ -64,9 +67,6 @@ def test_what_a_whole_layer_lacks(tmp_path):
     assert rows(path, fields={"image": "Foto"})[0][0] == "façade.jpg"
     with pytest.raises(facade_gis.InputError, match="does not state its CRS"):
         WallLayer(path, fields={"image": "foto"})
-    path.write_text(CLEAN, "cp1252")
-    with pytest.raises(facade_gis.InputError, match="not UTF-8"):
-        rows(path)
 
 
 @pytest.mark.parametrize("crs", [28992, 4326])
@@ -144,3 +144,68 @@ def test_a_shapefile_in_feet_with_its_names_cut_short(tmp_path):
     assert (row.building_id, row.height, round(row.base_height, 2)) == ("B12", 9, 30.48)
     with pytest.raises(facade_gis.InputError, match="states its CRS"):
         WallLayer(tmp_path / "a.shp", 28992)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Müllerstraße", "cp1252"), ("São João", "cp1252"), ("Łódź", "cp1250"), ("улица", "cp1251"),
+     ("東京駅", "cp932"), ("façade", "utf-16"), ("façade", "utf-8-sig")],
+)  # fmt: skip
+def test_any_encoding_that_excel_writes(name, encoding, tmp_path):
+    (tmp_path / f"{name}.jpg").touch()
+    (tmp_path / "walls.csv").write_text(CLEAN.replace("façade", name), encoding)
+    assert rows(tmp_path / "walls.csv")[0][0] == f"{name}.jpg"
+
+
+def test_workbooks(tmp_path):
+    table = [
+        CLEAN.split()[0].split(","),
+        ["façade.jpg", 155000.5, 463000, 155010, 463000, -0.25, 12],
+    ]
+    (clean := tmp_path / "walls.csv").write_text(CLEAN, "utf-8")
+    book = workbook(tmp_path / "a.xlsx", Notes=[["x"]], Walls=[["Survey"], [], *table])
+    assert rows(book) == rows(clean)
+    workbook(book, Old=table[:1], New=table)
+    with pytest.raises(facade_gis.InputError, match="sheets Old, New; name one"):
+        rows(book)
+    assert rows(tmp_path / "a.xlsx|layername=New") == rows(clean)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "base"),
+    [("base_height (ft)", "10", 3.048), ("Base height [cm]", "50", 0.5), ("base_z_ft", "10", 3.048),
+     ("base", "10 ft", 3.048), ("Z", "2.5", 2.5), ("base (m NAP)", "0", 0), ("base", "", None)],
+)  # fmt: skip
+def test_heights_come_with_their_unit(column, value, base, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        CLEAN.replace("base_z", column).replace("-0.25", value), "utf-8"
+    )
+    assert rows(tmp_path / "a.csv")[0][2] == pytest.approx(base)
+
+
+def test_what_is_not_used_is_named(tmp_path):
+    text = CLEAN + "b.jpg,155010,463000,155020,463000,1,12\n"
+    text += "Total,310010.5,926000,310030,926000,0.75,24\nSum of heights,,,,,,24\n"
+    (path := tmp_path / "a.csv").write_text(text.replace("base_z", "Maaiveld"), "utf-8")
+    layer = WallLayer(path, 28992)
+    assert len(list(layer)) == 2 and "no walls: 4, 5" in layer.notes[0]
+    assert "not used: Maaiveld" in layer.notes[1]
+    path.write_text(CLEAN.replace("base_z", "base (yd)"), "utf-8")
+    assert "unit of its base is 'yd'" in rows(path)[0][-1]
+
+
+def test_geojson_that_is_not_in_degrees(tmp_path):
+    line = Feature(shapely.LineString([(155000, 463000), (155010, 463000)]), {"image": "a.jpg"})
+    write_layers(
+        tmp_path / "a", {"a": Layer("LineString", {"image": str}, [line])}, None, "geojson"
+    )
+    with pytest.raises(facade_gis.InputError, match="not state its CRS and is not in degrees"):
+        WallLayer(tmp_path / "a.geojson")
+
+
+def test_an_exclamation_mark_in_a_folders_name(front, tmp_path):
+    home = tmp_path / "done! é"
+    picture, model = saved(front, home / "a.png"), city_json(home / "a.json")
+    placed = facade_gis.place(picture, home, line=SOUTH_WALL, crs=28992).folder / "placed.tif"
+    found = facade_gis.parse(placed, home).folder / "openings.gpkg"
+    assert facade_gis.enrich(model, home / "b!.json", openings=found).report["windows"] == 7

@@ -1,73 +1,94 @@
 """CityJSON 1.0 to 2.0, and CityJSONSeq, which is read and written a line at a time."""
 
+import copy
 import json
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain
+from operator import mul, truediv
 from pathlib import Path
 from typing import Any
 
 from facade_gis.city.cityjson_geometry import Pools, read_faces, with_change
+from facade_gis.city.crs_names import crs_named
 from facade_gis.city.model import Body, Broken, Building, Change, mark_stand_ins
+from facade_gis.city.storage import Links, ModelFile
 from facade_gis.errors import InputError
 
 Json = dict[str, Any]
 MAX_BYTES = 1_000_000_000
 _VERSIONS = ("1.0", "1.1", "2.0")
+_INSTALLATION = "BuildingInstallation"
+_STEP, _STEP_IN_DEGREES = 0.001, 1e-8  # the coarsest for new vertices: about a millimetre
 _SHAPE_ERRORS = (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError)
 
 
 class CityJson:
-    def __init__(self, path: Path) -> None:
-        self.path, self.count = path, 0
-        self._is_sequence = _starts_a_sequence(path)
+    def __init__(self, file: ModelFile, crs_name: str | None = None) -> None:
+        self.file, self.count, self._factors = file, 0, [1, 1, 1]
+        self._is_sequence = _starts_a_sequence(file)
         self.suffixes: tuple[str, ...] = (
             (".jsonl",) if self._is_sequence else (".json", ".cityjson")
         )
-        if not self._is_sequence and path.stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"it is over the limit of {MAX_BYTES // 10**9} GB for CityJSON; convert it to "
-                "CityJSONSeq, which has none"
-            )
-        self._whole = None if self._is_sequence else _document(path.read_bytes(), "CityJSON")
+        self._whole = None if self._is_sequence else _document(_content(file), "CityJSON")
+        fractions = False
         for number, document in enumerate(self._documents()):
             if not number:
                 self._header = document
             self.count += len(_families(document))
+            with suppress(TypeError):  # each building that has such a vertex says so
+                fractions |= float in map(type, chain.from_iterable(document["vertices"]))
         if str(self._header.get("version"))[:3] not in _VERSIONS:
             raise InputError(
                 f"its CityJSON version is {self._header.get('version')}, not {', '.join(_VERSIONS)}"
             )
         metadata = self._header.get("metadata")
         name = metadata.get("referenceSystem") if isinstance(metadata, dict) else None
-        self.crs_name = name if isinstance(name, str) else None
+        self.crs_name = crs_name or (name if isinstance(name, str) else None)
+        with suppress(*_SHAPE_ERRORS, ZeroDivisionError):
+            self._factors = _factors(self._header["transform"], self.crs_name, fractions)
+        self._refine(self._header)
 
     def buildings(self) -> Iterator[Building]:
         for document in self._documents():
             yield from self._buildings_in(document)
 
-    def rewrite(
-        self, target: Path, edit: Callable[[Building], None], relink: Callable[[str], str]
-    ) -> None:
+    def rewrite(self, target: Path, edit: Callable[[Building], None], links: Links) -> None:
         with target.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
             for document in self._documents():
                 for building in self._buildings_in(document):
                     edit(building)
                 for texture in document.get("appearance", {}).get("textures", []):
                     if isinstance(texture, dict) and isinstance(texture.get("image"), str):
-                        texture["image"] = relink(texture["image"])
+                        texture["image"] = links.image(texture["image"])
+                with suppress(*_SHAPE_ERRORS):
+                    for extension in document["extensions"].values():
+                        extension["url"] = links.other(extension["url"])
                 file.write(json.dumps(document, ensure_ascii=False, separators=(",", ":")) + "\n")
 
     def _documents(self) -> Iterator[Json]:
         if self._whole is not None:
             yield self._whole
             return
-        with self.path.open("rb") as file:
+        with self.file.open() as file:
             lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
             for index, (number, line) in enumerate(lines):
                 try:
-                    yield _document(line, "CityJSONFeature" if index else "CityJSON")
+                    yield self._refine(_document(line, "CityJSONFeature" if index else "CityJSON"))
                 except InputError as error:
                     raise InputError(f"line {number}: {error}") from error
+
+    def _refine(self, document: Json) -> Json:
+        """Count a document's vertices in finer steps, if new ones would not fit the file's own."""
+        if self._factors != [1, 1, 1]:
+            if document["type"] == "CityJSON":
+                scale = document["transform"]["scale"]
+                scale[:] = map(truediv, scale, self._factors)
+            for vertex in document["vertices"]:
+                with suppress(*_SHAPE_ERRORS):
+                    vertex[:] = [round(value) for value in map(mul, vertex, self._factors)]
+        return document
 
     def _buildings_in(self, document: Json) -> Iterator[Building]:
         pools = Pools(document, self._header.get("transform"))
@@ -82,20 +103,23 @@ class _Building:
         self._sources: list[tuple[Json, Json]] = []
         self._members, self._pools, self._lod = members, pools, lod
         for key, member in members.items():
-            geometry: Json = {}
             try:
-                usable = [g for g in member.get("geometry") or [] if 1 <= _level(g) < 4]
-                if not usable:
-                    continue
-                geometry = max(usable, key=lambda g: (_level(g), "semantics" in g))
-                self.bodies.append(
-                    Body(key, name, read_faces(geometry, pools), lod=_level(geometry))
+                geometries = [] if member["type"] == _INSTALLATION else _highest(member)
+                read = [(geometry, read_faces(geometry, pools)) for geometry in geometries]
+            except (Broken, *_SHAPE_ERRORS) as error:
+                cause = (
+                    error if isinstance(error, Broken) else "its geometry does not follow CityJSON"
                 )
-            except Broken as error:
-                self.bodies.append(Body(key, name, [], str(error)))
-            except _SHAPE_ERRORS:
-                self.bodies.append(Body(key, name, [], "its geometry does not follow CityJSON"))
-            self._sources.append((member, geometry))
+                self.bodies.append(Body(key, name, [], str(cause)))
+                self._sources.append((member, {}))
+                continue
+            read.sort(key=lambda pair: ("semantics" not in pair[0], -len(pair[1])))
+            for number, (geometry, faces) in enumerate(read, 1):
+                body = Body(key, name, faces, lod=_level(geometry), number=number)
+                earlier = self.bodies[len(self.bodies) - number + 1 :]
+                body.repeats = any(_repeats(body, other) for other in earlier)
+                self.bodies.append(body)
+                self._sources.append((member, geometry))
         mark_stand_ins(self.bodies)
 
     def apply(self, changes: dict[int, Change], *, lod3_only: bool) -> None:
@@ -119,9 +143,25 @@ class _Building:
             if attributes[index]:
                 gone = {name for name, value in changes[index].attributes.items() if value is None}
                 member["attributes"] = {k: v for k, v in attributes[index].items() if k not in gone}
+        for member in self._members.values():
+            if member["type"] == _INSTALLATION:
+                with suppress(*_SHAPE_ERRORS):
+                    copies = (copy.deepcopy(g) for g in _highest(member) if _level(g) < 3)
+                    member["geometry"] += [geometry | {"lod": self._lod} for geometry in copies]
         for member in self._members.values() if lod3_only else ():
-            if member.get("geometry"):
+            with suppress(*_SHAPE_ERRORS):
                 member["geometry"] = [g for g in member["geometry"] if not 0 <= _level(g) < 3]
+
+
+def _highest(member: Json) -> list[Json]:
+    """Return an object's geometries of its highest level from 1 to 3."""
+    usable = [g for g in member.get("geometry") or [] if 1 <= _level(g) < 4]
+    return [g for g in usable if _level(g) == max(map(_level, usable))]
+
+
+def _repeats(body: Body, earlier: Body) -> bool:
+    own, theirs = ({frozenset(face.rings[0]) for face in b.faces} for b in (body, earlier))
+    return own <= theirs or frozenset().union(*own) == frozenset().union(*theirs)
 
 
 def _level(geometry: Json) -> float:
@@ -131,11 +171,12 @@ def _level(geometry: Json) -> float:
 
 
 def _families(document: Json) -> dict[str, dict[str, Json]]:
-    """Group the buildings and their parts under the id of the building."""
+    """Group the buildings and their parts and installations under the id of the building."""
     objects = {
         key: member
         for key, member in document["CityObjects"].items()
-        if isinstance(member, dict) and member.get("type") in ("Building", "BuildingPart")
+        if isinstance(member, dict)
+        and member.get("type") in ("Building", "BuildingPart", _INSTALLATION)
     }
     families: dict[str, dict[str, Json]] = {}
     for key, member in objects.items():
@@ -146,11 +187,35 @@ def _families(document: Json) -> dict[str, dict[str, Json]]:
                 break
             visited.add(root := above[0])
         families.setdefault(root, {})[key] = member
-    return families
+    return {k: v for k, v in families.items() if objects[k]["type"] != _INSTALLATION}
 
 
-def _starts_a_sequence(path: Path) -> bool:
-    with path.open("rb") as file:
+def _factors(transform: Json, crs_name: str | None, fractions: bool) -> list[int]:
+    """Return the power of ten by which each axis's steps must be divided.
+
+    CityJSON wants whole numbers. Vertices that have `fractions` keep three more digits.
+    """
+    crs = crs_named(crs_name)
+    degrees = crs and crs.is_geographic and max(map(abs, transform["translate"][:2])) <= 360
+    steps = (_STEP_IN_DEGREES if degrees else _STEP,) * 2 + (_STEP,)
+    digits = (math.log10(abs(s) / step) for s, step in zip(transform["scale"], steps, strict=True))
+    needed = [math.ceil(digit - 1e-9) for digit in digits]
+    return [10 ** min(12, n + 3 * fractions) if n > 0 else 1 for n in needed]
+
+
+def _content(model: ModelFile) -> bytes:
+    with model.open() as file:
+        if file.seek(MAX_BYTES) == MAX_BYTES and file.read(1):
+            raise InputError(
+                f"it is over the limit of {MAX_BYTES // 10**9} GB for CityJSON; convert it to "
+                "CityJSONSeq, which has none"
+            )
+        file.seek(0)
+        return file.read()
+
+
+def _starts_a_sequence(model: ModelFile) -> bool:
+    with model.open() as file:
         first = file.readline(10**7)
         return first.rstrip().endswith(b"}") and bool(file.read(100).strip())
 

@@ -16,6 +16,7 @@ from facade_gis.city.model import (
     Ring,
     Texture,
 )
+from facade_gis.city.texturing import completed
 
 Json = dict[str, Any]
 Address = tuple[int, ...]
@@ -64,24 +65,17 @@ class Pools:
 
 def read_faces(geometry: Json, pools: Pools) -> list[Face]:
     semantics, faces = geometry.get("semantics") or {}, []
+    owners = _in_step(semantics, geometry)
+    themes = {name: _in_step(t, geometry, 2) for name, t in (geometry.get("texture") or {}).items()}
     for address, rings in _walk(geometry):
         face = Face([[pools.point(index) for index in ring] for ring in rings])
-        if not rings or min(map(len, rings)) < 3:
-            raise Broken("a ring has fewer than three points")
-        face.surface = _at(semantics.get("values"), address)
+        if not (rings and all(rings)):
+            raise Broken("a ring has no points")
+        face.surface = _at(owners, address)
         if face.surface is not None:
             face.kind = str(semantics["surfaces"][face.surface]["type"])
-        for theme, texture in (geometry.get("texture") or {}).items():
-            indices = _at(texture.get("values"), address)
-            if indices and [len(ring) - 1 for ring in indices] == list(map(len, rings)):
-                places, image = pools.appearance["vertices-texture"], indices[0][0]
-                face.textures.append(
-                    Texture(
-                        str(pools.appearance["textures"][image].get("image", "")),
-                        [[_place(*places[index]) for index in ring[1:]] for ring in indices],
-                        (theme, indices),
-                    )
-                )
+        for theme, values in themes.items():
+            face.textures += _textures(face, theme, _at(values, address) or [], pools)
         faces.append(face)
     if len(faces) > MAX_FACES:
         raise Broken(f"it has more than {MAX_FACES} faces")
@@ -113,29 +107,30 @@ def with_change(geometry: Json, body: Body, change: Change, pools: Pools) -> Jso
         assert wall is not None
         surfaces[wall]["children"] = [*surfaces[wall].get("children", []), len(surfaces)]
         rows[filling.host] += [Face([reveal]) for reveal in filling.reveals]
-        rows[filling.host] += map(Face, filling.polygons)
+        rows[filling.host] += filling.faces
         semantics[filling.host] += [wall] * len(filling.reveals)
-        semantics[filling.host] += [len(surfaces)] * len(filling.polygons)
-        surfaces.append({"type": filling.kind, "parent": wall, **filling.attributes})
+        semantics[filling.host] += [len(surfaces)] * len(filling.faces)
+        surfaces.append(filling.attributes | {"type": filling.kind, "parent": wall})
 
     def nested(entries: Callable[[int, Address], list[Any]]) -> list[Any]:
         flat = {address: entries(index, address) for index, (address, _) in enumerate(originals)}
         return _nest(geometry["boundaries"], _DEPTHS[geometry["type"]], flat)
 
     def material(theme: Json) -> Json:
+        values = _in_step(theme, geometry)
+
         def entries(index: int, address: Address) -> list[Any]:
-            own = theme.get("value", _at(theme.get("values"), address))
+            own = theme.get("value", _at(values, address))
             return [own] * kept[index] + [None] * (len(rows[index]) - kept[index])
 
         return {"values": nested(entries)}
 
     def texture(theme: str) -> Json:
+        values = _in_step(geometry["texture"][theme], geometry, 2)
+
         def entries(index: int, address: Address) -> list[Any]:
-            own = _at(geometry["texture"][theme].get("values"), address)
-            whole = body.faces[index]
-            return [
-                own if f is whole and own else _mapping(f, whole, theme, pools) for f in rows[index]
-            ]
+            own, whole = _at(values, address), body.faces[index]
+            return [own if f is whole and own else _mapping(f, theme, pools) for f in rows[index]]
 
         return {"values": nested(entries)}
 
@@ -174,20 +169,31 @@ def _surfaces(geometry: Json, body: Body, change: Change) -> tuple[list[Json], l
     return surfaces, owners
 
 
-def _mapping(piece: Face, whole: Face, theme: str, pools: Pools) -> list[list[int | None]]:
+def _textures(face: Face, theme: str, indices: list[list[Any]], pools: Pools) -> list[Texture]:
+    """Return a face's texture in one theme, if it has one. Each ring starts with the image."""
+    if not indices or not indices[0] or indices[0][0] is None:
+        return []
+    pool, image = pools.appearance["vertices-texture"], pools.appearance["textures"][indices[0][0]]
+    listed = [[_place(*pool[index]) for index in ring[1:]] for ring in indices]
+    if not (rings := completed(face.rings, listed)):
+        return []
+    numbers = {
+        place: index
+        for places, ring in zip(listed, indices, strict=True)
+        for place, index in zip(places, ring[1:], strict=True)
+    }
+    source, mirrors = (indices[0][0], numbers), image.get("wrapMode") == "mirror"
+    return [Texture(str(image.get("image", "")), rings, source, theme, mirrors=mirrors)]
+
+
+def _mapping(piece: Face, theme: str, pools: Pools) -> list[list[int | None]]:
     """Return a face's entry in the texture array, reusing the coordinates that it had."""
-    for old, new in zip(whole.textures, piece.textures, strict=False):
-        name, indices = old.source
-        if name == theme:
-            numbers = {
-                place: index
-                for places, ring in zip(old.rings, indices, strict=True)
-                for place, index in zip(places, ring[1:], strict=True)
-            }
-            return [
-                [indices[0][0], *(numbers[p] if p in numbers else pools.add_place(p) for p in ring)]
-                for ring in new.rings
-            ]
+    for texture in piece.textures:
+        if texture.theme == theme:
+            image, numbers = texture.source
+            for place in (p for ring in texture.rings for p in ring if p not in numbers):
+                numbers[place] = pools.add_place(place)
+            return [[image, *map(numbers.get, ring)] for ring in texture.rings]
     return [[None] for _ in piece.rings]
 
 
@@ -202,6 +208,25 @@ def _walk(geometry: Json) -> Iterator[tuple[Address, list[list[int]]]]:
     for _ in range(_DEPTHS[geometry["type"]]):
         level = [((*at, index), item) for at, items in level for index, item in enumerate(items)]
     return iter(level)
+
+
+def _in_step(holder: Json, geometry: Json, deeper: int = 0) -> Any:
+    """Return `values` nested as the boundaries are; some editors write a level more or less."""
+    values: Any = holder.get("values")
+    surplus = _depth(values) - _DEPTHS[geometry["type"]] - deeper if _depth(values) else 0
+    if surplus == 1 and len(values) == 1:
+        return values[0]
+    return [values] if surplus == -1 and len(geometry["boundaries"]) == 1 else values
+
+
+def _depth(values: Any) -> int:
+    """Count the lists around the first number; 0 if there is none."""
+    if not isinstance(values, list):
+        return 0
+    for value in values:
+        if (inner := _depth(value)) or isinstance(value, int):
+            return inner + 1
+    return 0
 
 
 def _at(values: Any, address: Address) -> Any:

@@ -25,6 +25,7 @@ from facade_gis.city.model import (
     open_edges,
 )
 from facade_gis.city.sides import Side
+from facade_gis.city.texturing import joined, pieces_of
 
 _ON_EDGE = 1e-7  # metres
 _FLAT = 0.002  # metres by which the parts of one opening may differ and still be one polygon
@@ -34,6 +35,7 @@ def cut(body: Body, walls: list[tuple[Side, list[Hole]]], recess: float = 0) -> 
     """Cut fitted holes into their walls, and set their fillings this many metres back."""
     change, splits = Change(), _Splits()
     pieces: dict[int, list[list[Ring]]] = {}
+    openings = []
     for side, holes in walls:
         parts: list[list[tuple[float, int, list[Ring]]]] = [[] for _ in holes]
         shapes = [hole.shape for hole in holes]
@@ -47,18 +49,26 @@ def cut(body: Body, walls: list[tuple[Side, list[Hole]]], recess: float = 0) -> 
                     parts[number].append((part.area, index, lift.polygon(part)))
             rest = flat.difference(shapely.multipolygons([shapes[n] for n in touched]))
             pieces[index] = [lift.polygon(part) for part in _polygons(rest)]
+            for first in pieces[index][:1]:  # it takes the slivers, which have no place
+                first += [ring for ring in body.faces[index].rings if len(ring) < 3]
         change.walls.append(side.faces)
-        for hole, found in zip(holes, parts, strict=True):
-            polygons = [polygon for _, _, polygon in found]
-            change.fillings.append(_filling(side, hole, max(found)[1], polygons, recess))
+        openings += [(side, *pair) for pair in zip(holes, parts, strict=True)]
 
-    for filling in change.fillings:
-        filling.polygons = [list(map(splits.inserted, polygon)) for polygon in filling.polygons]
+    def mended(index: int, polygons: list[list[Ring]]) -> list[Face]:
+        rings = [[splits.inserted(ring) for ring in polygon] for polygon in polygons]
+        face = body.faces[index]
+        return [face] if rings == [face.rings] else pieces_of(face, rings, splits.of_point)
+
+    for side, hole, found in openings:
+        faces = [
+            Face(f.rings, textures=[t for t in f.textures if t.image not in body.tiled_images])
+            for _, index, polygon in found
+            for f in mended(index, [polygon])
+        ]
+        change.fillings.append(_filling(side, hole, max(found)[1], faces, recess))
     for index, face in enumerate(body.faces):
-        polygons = pieces.get(index, [face.rings])
-        mended = [[splits.inserted(ring) for ring in polygon] for polygon in polygons]
-        if mended != [face.rings]:
-            change.replaced[index] = _textured(face, mended, splits)
+        if (made := mended(index, pieces.get(index, [face.rings]))) != [face]:
+            change.replaced[index] = made
     _check_closed(body, change)
     return change
 
@@ -153,37 +163,36 @@ def _polygons(shape: shapely.Geometry) -> list[shapely.Polygon]:
     return [part for part in parts if part.area > 0]
 
 
-def _filling(
-    side: Side, hole: Hole, host: int, polygons: list[list[Ring]], recess: float
-) -> Filling:
-    rim = list(open_edges(polygons))
-    if len(polygons) > 1:
+def _filling(side: Side, hole: Hole, host: int, faces: list[Face], recess: float) -> Filling:
+    rim = list(open_edges(face.rings for face in faces))
+    if len(faces) > 1:
         # Faces that do not share their points leave a seam, which is no part of the rim.
         middles = [np.add(side.project(a), side.project(b))[:2] / 2 for a, b in rim]
         outer = shapely.distance(hole.shape.exterior, shapely.points(middles)) < 1e-4
-        polygons = _joined(side, rim) or polygons
+        ring = _one_ring(side, rim)
+        faces = [whole] if ring and (whole := joined(faces, ring)) else faces
         rim = [edge for edge, kept in zip(rim, outer, strict=True) if kept]
     if not recess:
-        return Filling(hole.kind, hole.attributes, host, polygons, [])
+        return Filling(hole.kind, hole.attributes, host, faces, [])
 
     def back(point: Point) -> Point:
         along, up, out = side.project(point)
         return side.lift(along, up, out - recess)
 
-    pushed = [[list(map(back, ring)) for ring in polygon] for polygon in polygons]
+    pushed = [replace(face, rings=[list(map(back, ring)) for ring in face.rings]) for face in faces]
     reveals = [[start, end, back(end), back(start)] for start, end in rim]
     return Filling(hole.kind, hole.attributes, host, pushed, reveals)
 
 
-def _joined(side: Side, rim: list[Edge]) -> list[list[Ring]] | None:
-    """Return one polygon with this rim, if that is a single flat ring."""
+def _one_ring(side: Side, rim: list[Edge]) -> Ring | None:
+    """Return a rim as a ring, if it is a single flat one."""
     following, ring = dict(rim), [rim[0][0]]
     while len(ring) <= len(rim) and following.get(ring[-1], ring[0]) != ring[0]:
         ring.append(following[ring[-1]])
     places = [side.project(point) for point in ring]
     by_along, by_up, offset = _fitted(places)
     flat = all(abs(by_along * x + by_up * y + offset - out) < _FLAT for x, y, out in places)
-    return [[ring]] if flat and len(ring) == len(rim) == len(following) else None
+    return ring if flat and len(ring) == len(rim) == len(following) else None
 
 
 def _check_closed(body: Body, change: Change) -> None:
@@ -195,39 +204,9 @@ def _check_closed(body: Body, change: Change) -> None:
         for piece in change.replaced.get(index, [face])
     ]
     for filling in change.fillings:
-        after += [*filling.polygons, *([reveal] for reveal in filling.reveals)]
+        after += [
+            *(face.rings for face in filling.faces),
+            *([reveal] for reveal in filling.reveals),
+        ]
     if open_edges(after):
         raise Broken("its faces overlap, so that cutting them would open its shell")
-
-
-def _textured(face: Face, polygons: list[list[Ring]], splits: _Splits) -> list[Face]:
-    """Return the pieces of a face, with each of its textures where it was."""
-    pieces = [replace(face, rings=polygon, textures=[]) for polygon in polygons]
-    old = [point for ring in face.rings for point in ring]
-    for texture in face.textures:
-        places = dict(zip(old, (place for ring in texture.rings for place in ring), strict=True))
-        new = [p for polygon in polygons for ring in polygon for p in ring if p not in places]
-        if new:
-            guesses = _spread(old, [places[point] for point in old], new)
-            for point, guess in zip(new, guesses, strict=True):
-                edge, share = splits.of_point.get(point, ((), 0))
-                if edge and all(end in places for end in edge):
-                    first, last = (places[end] for end in edge)
-                    guess = [a + share * (b - a) for a, b in zip(first, last, strict=True)]
-                places[point] = round(guess[0], 7), round(guess[1], 7)
-        for piece in pieces:
-            rings = [[places[point] for point in ring] for ring in piece.rings]
-            piece.textures.append(texture._replace(rings=rings))
-    return pieces
-
-
-def _spread(old: Ring, values: list[tuple[float, float]], new: Ring) -> list[list[float]]:
-    """Carry values from a face's points to others on it, by the best affine map."""
-    centre = np.mean(old, axis=0)
-    size = np.ptp(old, axis=0)
-    size[:2] = size[:2].max()
-    size[size == 0] = 1
-    # The face is flat, so its thinnest direction holds only rounding.
-    mean = np.mean(values, axis=0)
-    slopes = np.linalg.lstsq((old - centre) / size, values - mean, rcond=0.02)[0]
-    return ((new - centre) / size @ slopes + mean).tolist()

@@ -1,22 +1,27 @@
 """Each building's openings: found on the shelf, fitted to its walls, cut, and accounted for."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 import shapely
 
 from facade_gis.city.cutting import cut
 from facade_gis.city.fitting import ALREADY, Fitter, Hole
-from facade_gis.city.matching import REACH, Fit, on_side
+from facade_gis.city.kinks import joined_walls
+from facade_gis.city.matching import REACH, Fit, ground_along, on_side
 from facade_gis.city.model import DOOR, WALL, WINDOW, Body, Broken, Building, Change, Ring
-from facade_gis.city.sheets import Opening, Openings, Sheet
+from facade_gis.city.sheets import Line, Opening, Openings, Sheet
 from facade_gis.city.sides import Side, kind_by_slope, sides_of
 from facade_gis.city.survey import Neighbourhood
 from facade_gis.city.verdicts import WallResult, judged, totals_of
+from facade_gis.geo.shelf import Bounds
 
 CUT = "cut"
+#: Returns the height of the ground along a line.
+Ground = Callable[[Line], float]
 
 
 @dataclass
@@ -32,7 +37,8 @@ class BodyResult:
             return
         for index, face in enumerate(self.body.faces):
             for piece in self.change.replaced.get(index, [face]):
-                yield self.change.kinds.get(index, face.kind), piece.rings
+                if piece.proper_rings:
+                    yield self.change.kinds.get(index, face.kind), piece.proper_rings
         yield from ((WALL, [ring]) for filling in self.change.fillings for ring in filling.reveals)
 
 
@@ -46,49 +52,77 @@ class Enricher:
     def enrich(self, building: Building) -> list[BodyResult]:
         """Give a building with any new opening a LoD3 of all its parts."""
         verdicts: dict[int, str] = {}
-        results = [self._body(body, verdicts) for body in building.bodies]
         try:
-            if problem := next(filter(None, (result.problem for result in results)), None):
-                raise Broken(problem)
+            results = self._results(building.bodies, verdicts)
             if any(result.change and result.change.fillings for result in results):
                 changes = {index: r.change for index, r in enumerate(results) if r.change}
                 building.apply(changes, lod3_only=self.lod3_only)
-        except Broken as error:
+        except (Broken, shapely.errors.GEOSException) as error:
+            problem = (
+                str(error) if isinstance(error, Broken) else "its walls are not valid polygons"
+            )
             verdicts = dict.fromkeys(verdicts, "its building is broken")
-            results = [BodyResult(body, problem=str(error)) for body in building.bodies]
+            results = [BodyResult(body, problem=problem) for body in building.bodies]
         self.source.openings.judge(verdicts)
+        return [result for result in results if not result.body.repeats]
+
+    def _results(self, bodies: list[Body], verdicts: dict[int, str]) -> list[BodyResult]:
+        sides = [sides_of(body, self.neighbours.frames) for body in bodies]
+        everything = [side for own in sides for side in own]
+        ground = cache(lambda line: ground_along(line, everything))
+        results = [
+            self._body(body, own, ground, {} if body.repeats else verdicts)
+            for body, own in zip(bodies, sides, strict=True)
+        ]
+        objects: dict[str, list[BodyResult]] = defaultdict(list)
+        for result in results:
+            objects[result.body.id] += [] if result.body.repeats else [result]
+        for result in results:
+            if result.change and result.walls:
+                own = objects[result.body.id]
+                walls = [wall for other in own for wall in other.walls]
+                result.change.attributes = totals_of([other.body for other in own], walls)
         return results
 
-    def _body(self, body: Body, verdicts: dict[int, str]) -> BodyResult:
-        try:
-            sides = sides_of(body, self.neighbours.frames)
-            if not sides:
-                return BodyResult(body, change=None if body.stands_for_parts else Change())
-            corners = np.array([side.reach(REACH) for side in sides])
-            around = (*corners[:, :2].min(0), *corners[:, 2:].max(0))
-            # Heights that count from 0 are meant from the base, unless that is near 0 itself.
-            base = min(side.base_height for side in sides)
-            base = base if abs(base) > 1 and self.source.may_float else 0
-            fitters = self._fitted(sides, around, base, verdicts)
-            sheets = [Sheet(*values) for _, values, _ in self.source.sheets.near(around)]
-            walls = [judged(side, fitters.get(side.id), sheets, base) for side in sides]
-            change = cut(body, [(w.side, w.holes) for w in walls if w.holes], self.recess)
-        except Broken as error:
-            return BodyResult(body, problem=str(error))
-        except shapely.errors.GEOSException:
-            return BodyResult(body, problem="its walls are not valid polygons")
-        frame, inside_out = sides[0].frame, sides[0].inside_out
+    def _body(
+        self, body: Body, sides: list[Side], ground: Ground, verdicts: dict[int, str]
+    ) -> BodyResult:
+        if not sides:
+            return BodyResult(body, change=None if body.stands_for_parts else Change())
+        corners = np.array([side.reach(REACH) for side in sides])
+        around = (*corners[:, :2].min(0), *corners[:, 2:].max(0))
+        matches = list(self._matches(sides, around, ground, verdicts))
+        joined = joined_walls(sides, [(fit.side, fit.shape) for _, _, fit in matches])
+        fitters: dict[str, Fitter] = {}
+        holes: dict[str, list[Hole]] = defaultdict(list)
+        for key, opening, (_, side, shape, _) in matches:
+            whole = joined[side.id]
+            if whole.id not in fitters:
+                fitters[whole.id] = Fitter(whole, self.recess)
+            fitter, kind = fitters[whole.id], DOOR if opening.name == "door" else WINDOW
+            verdicts[key] = (
+                fitter.add(Hole(side.carried(shape, whole), kind, opening.attributes)) or CUT
+            )
+            if verdicts[key] == CUT:
+                hole = fitter.holes[-1]
+                holes[side.id].append(replace(hole, shape=whole.carried(hole.shape, side)))
+
+        sheets = [Sheet(*values) for _, values, _ in self.source.sheets.near(around)]
+        sheets = [s.standing_at(ground(_ends(s.line))) if s.base is None else s for s in sheets]
+        walls = [judged(side, holes[side.id], sheets) for side in sides]
+        in_order = sorted(fitters.values(), key=lambda fitter: fitter.side.faces)
+        change = cut(body, [(f.side, f.holes) for f in in_order if f.holes], self.recess)
         change.kinds = {
-            index: kind_by_slope(face, frame, inside_out)
+            index: kind_by_slope(face, sides[0].frame, sides[0].inside_out)
             for index, face in enumerate(body.faces)
             if face.kind is None
         }
-        change.attributes = totals_of(body, walls)
         return BodyResult(body, walls, change=change)
 
-    def _fitted(
-        self, sides: list[Side], around: Any, base: float, verdicts: dict[int, str]
-    ) -> dict[str, Fitter]:
+    def _matches(
+        self, sides: list[Side], around: Bounds, ground: Ground, verdicts: dict[int, str]
+    ) -> Iterator[tuple[int, Opening, Fit]]:
+        """Yield each opening that is meant for one of these walls, with its key."""
         waiting = [
             (key, Opening(*values), verdict)
             for key, values, verdict in self.source.openings.near(around)
@@ -97,26 +131,17 @@ class Enricher:
         # What is seen goes before what is inferred, and a user's own before both.
         waiting.sort(key=lambda pair: (pair[1].inferred, -(pair[1].confidence or 2)))
         lines = shapely.STRtree(shapely.box(*np.array([side.reach(REACH) for side in sides]).T))
-        fitters: dict[str, Fitter] = {}
         for key, opening, earlier in waiting:
             near = lines.query(shapely.Point(np.mean(opening.points, 0)[:2])).tolist()
-            tried = [on_side(opening, sides[index], base) for index in sorted(near)]
-            found = [fit for fit in tried if isinstance(fit, Fit)]
-            if not found:
-                if not earlier and (causes := [why for why in tried if isinstance(why, str)]):
-                    verdicts.setdefault(key, min(causes))
-                continue
-            _, side, shape, out = max(found, key=lambda fit: fit.score)
-            if not opening.object_id and self.neighbours.has_rival(side, shape, out):
-                continue
-            if side.id not in fitters:
-                fitters[side.id] = Fitter(side, self.recess)
-            values = {
-                "class": opening.name,
-                "confidence": opening.confidence,
-                "inferred": opening.inferred,
-            }
-            attributes = {name: value for name, value in values.items() if value is not None}
-            hole = Hole(shape, DOOR if opening.name == "door" else WINDOW, attributes)
-            verdicts[key] = fitters[side.id].add(hole) or CUT
-        return fitters
+            raised = ground(_ends(opening.counts_from)) if near and opening.counts_from else 0
+            tried = [on_side(opening, sides[index], raised) for index in sorted(near)]
+            if found := [fit for fit in tried if isinstance(fit, Fit)]:
+                best = max(found, key=lambda fit: fit.score)
+                if opening.object_id or not self.neighbours.has_rival(*best[1:]):
+                    yield key, opening, best
+            elif not earlier and (causes := [why for why in tried if isinstance(why, str)]):
+                verdicts.setdefault(key, min(causes))
+
+
+def _ends(line: Line) -> Line:
+    return tuple(map(tuple, line))

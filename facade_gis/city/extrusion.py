@@ -13,7 +13,8 @@ import shapely
 from facade_gis.city.model import GROUND, ROOF, WALL
 from facade_gis.errors import InputError
 from facade_gis.geo.footprints import footprint_id
-from facade_gis.geo.tables import COLUMNS, Row, Table, column_names, only_layer
+from facade_gis.geo.rows import COLUMNS, Row, column_names
+from facade_gis.geo.tables import Table, only_layer
 from facade_gis.geo.vectors import reprojected
 from facade_gis.geo.wall import MAX_WALL_METRES, height_unit, map_crs, to_degrees
 
@@ -27,7 +28,7 @@ def extrude(
     table = Table(path, only_layer(path, "Polygon"))
     table.crs = table.crs or (map_crs(stated) if stated else None)
     columns = {key: (*names, *COLUMNS[key]) for key, names in column_names(fields).items()}
-    if not set(columns["footprint_height"]) & set(table.names):
+    if not set(columns["footprint_height"]) & set(table.header.names):
         raise InputError(
             f"{path}: its footprints have no field {columns['footprint_height'][0]!r}; name "
             "the one to "
@@ -57,7 +58,7 @@ def extrude(
         solids = [_solid(part, levels, vertices) for part in shapely.get_parts(shape) if part.area]
         attributes = {
             key: v
-            for key, v in zip(table.fields, row.cells, strict=True)
+            for key, v in zip(table.header.fields, row.cells, strict=True)
             if isinstance(v, str | int | float) and v == v
         }
         objects[name] = {"type": "Building", "attributes": attributes}
@@ -95,7 +96,7 @@ def _flat_crs(crs: pyproj.CRS | None, shape: shapely.Geometry) -> pyproj.CRS | N
 
 
 def _heights(row: Row, columns: Mapping[str, tuple[str, ...]], unit: float) -> tuple[float, float]:
-    base, height = row.figure(*columns["base_height"]), row.figure(*columns["footprint_height"])
+    base, height = row.metres(*columns["base_height"]), row.metres(*columns["footprint_height"])
     if height is None or not 0.1 <= height <= MAX_WALL_METRES:
         raise InputError(f"its height must be 0.1 to {MAX_WALL_METRES} m")
     if base is None and row.geometry is not None and row.geometry.has_z:

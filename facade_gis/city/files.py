@@ -1,65 +1,64 @@
-"""Opening a model of any format, and finding the images that it names."""
+"""Opening a model of any format."""
 
 import codecs
-import os
 import re
+import sqlite3
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote
 
 from facade_gis.city.citygml import CityGml
 from facade_gis.city.cityjson import CityJson
 from facade_gis.city.model import CityFile
-from facade_gis.errors import InputError
+from facade_gis.city.storage import DAMAGED, ModelFile, members_of
+from facade_gis.errors import InputError, OutputError
 
-SUFFIXES = (".gml", ".xml", ".citygml", ".json", ".jsonl", ".cityjson")
-_ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]+:|[/\\]{2}")  # a URL or a network share
+_PLAIN = (".gml", ".xml", ".citygml", ".json", ".jsonl", ".cityjson")
+SUFFIXES = (*_PLAIN, ".gz", ".zip")
+_CITY = re.compile(rb"City(JSON|Objects|Model)|opengis\.net/citygml")
+_LAYER = re.compile(rb'FeatureCollection|"features"')
+
+
+def models_in(path: Path, unpacked: Path | None = None) -> list[ModelFile]:
+    """Return a file, or the models in a zip. Its other files are to be `unpacked` there."""
+    if path.suffix.lower() != ".zip" or not path.is_file():
+        return [ModelFile(path)]
+    files = (ModelFile(path, name, unpacked) for name in members_of(path))
+    return [f for f in files if f.name.lower().endswith(_PLAIN) and _CITY.search(_start(f))]
 
 
 def is_model(path: Path) -> bool:
-    """Tell a city model from a GIS layer, which may end in .json or .gml too."""
+    """Tell a city model from a GIS layer, which may end in .json, .gml or .zip too."""
     if path.suffix and path.suffix.lower() not in SUFFIXES:
         return False
-    with suppress(OSError), path.open("rb") as file:
-        found = re.search(
-            rb'City(JSON|Objects|Model)|(FeatureCollection|"features")', file.read(10**5)
-        )
-        return not (found and found[2])
-    return True
+    starts = map(_start, models_in(path))
+    return any(_CITY.search(start) or not _LAYER.search(start) for start in starts)
 
 
-def open_model(path: Path) -> CityFile:
-    """Tell the format by the first character, and check the whole file's syntax."""
+def open_model(source: Path | ModelFile, crs_name: str | None = None) -> CityFile:
+    """Tell the format by the first character, and check the whole file's syntax.
+
+    `crs_name` takes the place of the CRS that the model names.
+    """
+    file = ModelFile(source) if isinstance(source, Path) else source
     try:
-        if not path.is_file():
+        if not file.path.is_file():
             raise InputError("there is no such file")
-        with path.open("rb") as file:
-            start = file.read(400).lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16 + b"\0 \t\r\n")[:1]
+        with file.open() as opened:
+            start = opened.read(400).lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16 + b"\0 \t\r\n")[:1]
         if start not in (b"{", b"<"):
             raise InputError("it is neither CityJSON nor CityGML")
-        return CityJson(path) if start == b"{" else CityGml(path)
+        return CityJson(file, crs_name) if start == b"{" else CityGml(file, crs_name)
+    except DAMAGED as error:
+        raise InputError(f"{file}: the archive is damaged ({error})") from error
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        raise InputError(f"{file}: {error.strerror}") from error
+    except sqlite3.OperationalError as error:
+        raise OutputError(f"the folder for temporary files cannot be used: {error}") from error
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{file}: {error}") from error
 
 
-def image_path(model: Path, link: str) -> Path | None:
-    """Return the local file that a model's link names, or None. Nothing is ever fetched."""
-    for spelling in (link, unquote(link)):
-        path = model.parent / spelling.replace("\\", "/")
-        if not _ELSEWHERE.match(spelling) and os.path.isfile(path):
-            return path
-    return None
-
-
-def relinked(link: str, model: Path, folder: Path) -> str:
-    """Return a link that leads from `folder` to where it led from the model."""
-    if not link or _ELSEWHERE.match(link) or re.match(r"[/\\]|[A-Za-z]:", link):
-        return link
-    home = model.parent.resolve()
-    try:
-        way = Path(os.path.relpath(home, folder.resolve())).as_posix()
-    except ValueError:  # another drive
-        way = home.as_posix()
-    return link if way == "." else os.path.normpath(f"{way}/{link}").replace("\\", "/")
+def _start(file: ModelFile) -> bytes:
+    with suppress(OSError, *DAMAGED), file.open() as opened:
+        return opened.read(10**5).replace(b"\0", b"")  # so that UTF-16 reads as text too
+    return b""

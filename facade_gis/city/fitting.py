@@ -1,5 +1,6 @@
 """Openings that are safe to cut: inside their wall, clear of its edges and of each other."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ _MARGIN = 0.05  # metres of wall left around an opening
 _THRESHOLD = 0.03  # under a recessed door, whose floor would else lie in the ground face
 _STEP = 0.45  # a door this near the wall's base stands on it
 _CLEARANCE = 0.005  # closer points could merge when a file rounds them to millimetres
+_NUDGE = 1.3 * _CLEARANCE
 _SMALLEST = 0.1
 
 
@@ -39,9 +41,13 @@ class Fitter:
 
     def add(self, hole: Hole) -> str | None:
         """Keep as much of an opening as fits, or return why it is left out."""
+        with suppress(shapely.errors.GEOSException):
+            if self.side.valid:
+                return self._add(hole)
+        return "a polygon of its wall crosses itself"
+
+    def _add(self, hole: Hole) -> str | None:
         wanted, outline = hole.shape, self.side.outline
-        if not self.side.valid:
-            return "a polygon of its wall crosses itself"
         if any(wanted.intersection(other).area > 0.2 * wanted.area for other in self.side.existing):
             return ALREADY
         shape = self._on_ground(wanted) if hole.kind == DOOR else None
@@ -78,7 +84,7 @@ class Fitter:
         return shape if _enough(shape.intersection(outline), door) else None
 
     def _clear_of_edges(self, shape: shapely.Polygon) -> shapely.Polygon | None:
-        """Shrink a shape until it crosses the edges of faces cleanly or not at all."""
+        """Nudge or shrink a shape until it crosses the edges of faces cleanly or not at all."""
         shape = shape.simplify(_CLEARANCE)
         faces = [face for face in self.side.shapes.values() if face.distance(shape) < _CLEARANCE]
         edges = shapely.multilinestrings(shapely.get_rings(faces)) if faces else None
@@ -87,9 +93,12 @@ class Fitter:
         for _ in range(6):
             if shape.geom_type != "Polygon" or shape.area < _SMALLEST**2:
                 return None
-            if _crosses_cleanly(shape, edges):
-                return shape
-            shape = offset(shape, -1.3 * _CLEARANCE)
+            for way in ((0, 0), (_NUDGE, 0), (-_NUDGE, 0), (0, _NUDGE), (0, -_NUDGE)):
+                if _crosses_cleanly(
+                    moved := affinity.translate(shape, *way) if any(way) else shape, edges
+                ):
+                    return moved
+            shape = offset(shape, -_NUDGE)
         return None
 
 

@@ -1,19 +1,11 @@
 """A model's axes and units, which may put north first or count in degrees or feet."""
 
-import re
 from dataclasses import dataclass
 
-from pyproj import CRS
-from pyproj.exceptions import CRSError
-
-from facade_gis.city.model import Broken, Point
+from facade_gis.city.crs_names import crs_named
+from facade_gis.city.model import Broken, CityFile, Point
+from facade_gis.errors import InputError
 from facade_gis.geo.wall import LOCAL, height_unit, metres_per_unit, to_degrees
-
-# The horizontal systems of German surveys, which PROJ does not know by these names.
-_ADV = {
-    **{f"ETRS89_UTM{zone}": 25800 + zone for zone in (31, 32, 33)},
-    **{f"DE_DHDN_3GK{zone}": 31464 + zone for zone in (2, 3, 4, 5)},
-}
 
 
 @dataclass(frozen=True)
@@ -29,16 +21,23 @@ class Frame:
 
     def in_file(self, east: float, north: float, height: float) -> Point:
         """Undo `on_map`, to a micrometre."""
-        digits = 11 if self.metres[1] > 1000 else 6
+        digits = 11 if abs(self.metres[1]) > 1000 else 6
         x, y = (north, east) if self.east else (east, north)
         return round(x, digits), round(y, digits), round(height / self.metres[2], 6)
 
 
 class Frames:
-    """The frames of one file. With no usable CRS, `crs` is a local grid in metres."""
+    """The frames of one file. With no usable CRS, `crs` is a local grid, and `notes` say why."""
 
-    def __init__(self, name: str | None) -> None:
-        self.crs = _crs_named(name)
+    def __init__(self, name: str | None, sample: Point | None = None) -> None:
+        crs, cause = crs_named(name), f"names the CRS {name!r}, which is not known"
+        if crs and crs.is_geographic and sample and max(map(abs, sample[:2])) > 360:
+            crs, cause = None, f"names the CRS {name!r}, but is not in its degrees"
+        self.crs = crs or LOCAL
+        self.notes = [
+            f"The model {cause if name else 'names no CRS'}, so it is taken to be in local metres. "
+            "State the model's CRS (--model-crs) to put it on the map."
+        ] * (crs is None)
         self._known: dict[tuple[int, int], list[Frame]] = {}
         self._cell = 0.02 if self.crs.is_geographic else 2000
 
@@ -78,10 +77,18 @@ class Frames:
         )
 
 
-def _crs_named(name: str | None) -> CRS:
-    adv = re.match(r"urn:adv:crs:(\w+)", name or "")
-    try:
-        crs = CRS.from_user_input(_ADV.get(adv[1]) if adv else name)
-    except CRSError:
-        return LOCAL
-    return crs if crs.is_projected or crs.is_geographic else LOCAL
+def frames_of(models: list[CityFile]) -> Frames:
+    """Return the frames that a model's tiles share."""
+    named = {model.crs_name: model for model in reversed(models) if model.crs_name}
+    frames, *others = [Frames(name, _first_point(m)) for name, m in named.items()] or [Frames(None)]
+    for other in others:
+        if other.crs != frames.crs:
+            raise InputError(
+                f"the tiles must share a CRS, but have {frames.crs.name} and {other.crs.name}"
+            )
+    return frames
+
+
+def _first_point(model: CityFile) -> Point | None:
+    bodies = (body for building in model.buildings() for body in building.bodies)
+    return next((body.faces[0].rings[0][0] for body in bodies if body.faces), None)

@@ -1,5 +1,6 @@
 """Which wall of the model an opening or a picture is meant for."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from facade_gis.city.sides import Side
 
 REACH = 1.0  # metres by which a picture's plane may miss the model's wall
 _ASKEW = 0.25  # and the slope by which it may be turned against it
+_OVERLAP = 0.3  # the share of the shorter of a line and a wall that must lie along the other
 
 
 class Fit(NamedTuple):
@@ -21,9 +23,24 @@ class Fit(NamedTuple):
     out: float
 
 
-def on_side(opening: Opening, side: Side, base: float) -> Fit | str | None:
+def ground_along(line: Sequence[Sequence[float]], sides: list[Side]) -> float:
+    """Return the base of a building's lowest wall along a line, or else of its lowest at all."""
+
+    def runs_along(side: Side) -> bool:
+        (left, _, near), (right, _, far) = (side.from_map(x, y, side.base_height) for x, y in line)
+        start, stop = max(left, side.bounds[0]), min(right, side.bounds[2])
+        return bool(
+            stop - start > _OVERLAP * min(right - left, side.bounds[2] - side.bounds[0]) > 0
+            and abs(far - near) <= _ASKEW * (right - left)
+            and abs(np.interp((start + stop) / 2, (left, right), (near, far))) <= REACH
+        )
+
+    return min(side.base_height for side in list(filter(runs_along, sides)) or sides)
+
+
+def on_side(opening: Opening, side: Side, raised: float) -> Fit | str | None:
     """Return the fit, or why there is none; or None if the wall lies elsewhere."""
-    body, raised = side.body, base if opening.floating else 0
+    body = side.body
     if opening.object_id not in (None, body.id):
         return None
     places = [side.from_map(x, y, z + raised) for x, y, z in opening.points]
@@ -52,15 +69,14 @@ def on_side(opening: Opening, side: Side, base: float) -> Fit | str | None:
     )
 
 
-def shown_area(sheet: Sheet, side: Side, base: float) -> float:
+def shown_area(sheet: Sheet, side: Side) -> float:
     """Return the area of a wall that a sheet spans."""
     if sheet.object_id:
         own = sheet.object_id == side.body.id and sheet.wall_id == side.id
         return side.outline.area or 1e-6 if own else 0
-    raised = 0 if sheet.base else base
     (left, low, near), (right, high, far) = (
-        side.from_map(x, y, height + raised)
-        for (x, y), height in zip(sheet.line, (sheet.base, sheet.top), strict=True)
+        side.from_map(x, y, height)
+        for (x, y), height in zip(sheet.line, (sheet.base or 0, sheet.top), strict=True)
     )
     # The ends' distances are wanted at one height, whichever way the wall leans.
     near, far = near + side.lean * low, far + side.lean * high

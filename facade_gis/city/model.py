@@ -1,5 +1,6 @@
 """What all formats have in common. Points keep the file's own axes and units."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from facade_gis.city.storage import Links, ModelFile
+
 Point = tuple[float, float, float]
 #: Its first point is not repeated at the end.
 Ring = list[Point]
@@ -17,6 +20,7 @@ WALL, ROOF, GROUND = "WallSurface", "RoofSurface", "GroundSurface"
 WINDOW, DOOR = "Window", "Door"
 MAX_FACES = 100_000
 FARTHEST = 1e9  # no coordinate is larger
+_SEAM = 0.05  # the share of an image by which a photo's coordinates may pass its edge
 
 
 class Broken(Exception):
@@ -26,12 +30,23 @@ class Broken(Exception):
 class Texture(NamedTuple):
     """An image's path as the file states it, and (u, v) for each point of a face.
 
-    `source` is for the format that read it, to write it again.
+    `source` is for the format that read it, to write it again. `back` puts it on the face's
+    inner side, and `mirrors` says that every other repetition of the image is flipped.
     """
 
     image: str
     rings: list[list[tuple[float, float]]]
     source: Any = None
+    theme: str | None = None
+    back: bool = False
+    mirrors: bool = False
+
+    @property
+    def tile(self) -> tuple[int, int] | None:
+        """The repetition of the image that the face lies in, or None if it spans several."""
+        us, vs = zip(*self.rings[0], strict=True)
+        u, v = (math.floor(min(values) + _SEAM) for values in (us, vs))
+        return (u, v) if max(max(us) - u, max(vs) - v) <= 1 + _SEAM else None
 
 
 @dataclass
@@ -43,12 +58,19 @@ class Face:
     surface: int | None = None
     textures: list[Texture] = field(default_factory=list)
 
+    @property
+    def proper_rings(self) -> list[Ring]:
+        """Its rings but for slivers of under three points; none if the outer one is a sliver."""
+        return [ring for ring in self.rings if len(ring) > 2] if len(self.rings[0]) > 2 else []
+
 
 @dataclass
 class Body:
     """A building or a part of one, at its highest level of detail, or why that is unusable.
 
     `stands_for_parts` marks a building's own geometry if its parts show the same in more detail.
+    An object may have several geometries of one level. `number` counts them, and `repeats` marks
+    one with the same faces as an earlier one.
     """
 
     id: str
@@ -57,15 +79,22 @@ class Body:
     problem: str | None = None
     lod: float = 0
     stands_for_parts: bool = False
+    number: int = 1
+    repeats: bool = False
 
     @cached_property
     def fillings(self) -> list[Face]:
-        return [face for face in self.faces if face.kind in (WINDOW, DOOR)]
+        return [face for face in self.faces if face.kind in (WINDOW, DOOR) and face.proper_rings]
+
+    @cached_property
+    def tiled_images(self) -> set[str]:
+        """The images that repeat on some face, and so show a material rather than a photo."""
+        return {t.image for face in self.faces for t in face.textures if t.tile is None}
 
 
 def mark_stand_ins(bodies: list[Body]) -> None:
     for whole in (body for body in bodies if body.id == body.building_id and body.faces):
-        parts = [body for body in bodies if body is not whole and body.faces]
+        parts = [body for body in bodies if body.id != whole.id and body.faces]
         if not parts:
             continue
         own, theirs = (
@@ -91,12 +120,12 @@ def open_edges(polygons: Iterable[list[Ring]]) -> Counter[Edge]:
 
 @dataclass
 class Filling:
-    """A window or door: the polygons that fill its hole in the face `host`, and its reveals."""
+    """A window or door: the faces that fill its hole in the face `host`, and its reveals."""
 
     kind: str
     attributes: dict[str, Any]
     host: int
-    polygons: list[list[Ring]]
+    faces: list[Face]
     reveals: list[Ring]
 
 
@@ -127,14 +156,12 @@ class Building(Protocol):
 class CityFile(Protocol):
     """A model on disk, with `count` buildings, and the `suffixes` that suit its format."""
 
-    path: Path
+    file: ModelFile
     crs_name: str | None
     count: int
     suffixes: tuple[str, ...]
 
     def buildings(self) -> Iterator[Building]: ...
 
-    def rewrite(
-        self, target: Path, edit: Callable[[Building], None], relink: Callable[[str], str]
-    ) -> None:
-        """Copy the file, with `edit` applied to each building and `relink` to each image path."""
+    def rewrite(self, target: Path, edit: Callable[[Building], None], links: Links) -> None:
+        """Copy the file, with `edit` applied to each building and `links` to each path."""

@@ -5,7 +5,6 @@ A *sheet* is the part of a wall plane that one picture shows: a row of the layer
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,17 +14,48 @@ import shapely
 
 from facade_gis.arrays import Array
 from facade_gis.errors import InputError
+from facade_gis.geo.rows import Row
 from facade_gis.geo.shelf import Shelf
-from facade_gis.geo.tables import Row, Table, layers_in, only_layer
+from facade_gis.geo.tables import Table, layers_in, only_layer
 from facade_gis.geo.vectors import Feature, reprojected
-from facade_gis.geo.wall import LOCAL, MAX_WALL_METRES, Wall, height_unit, vertical_unit
+from facade_gis.geo.wall import (
+    LOCAL,
+    MAX_WALL_METRES,
+    Wall,
+    height_unit,
+    stored_base,
+    vertical_unit,
+)
+
+Line = Sequence[Sequence[float]]
+# The fields of openings that are ours. All others are the user's, and go into the model.
+_OURS = {
+    "fid", "id", "class", "type", "parent", "children", "wall_id", "building_id", "floor", "column",
+    "confidence", "inferred", "behind_balcony", "behind_bal", "in_roof", "width_m", "height_m",
+    "area_m2", "sill_height_m", "sill_heigh",
+}  # fmt: skip
+
+
+class OpeningsFile(NamedTuple):
+    """A file, perhaps with the `layer` to read, less the openings of the walls that are `skipped`.
+
+    Without `has_totals`, another file says what was seen of its walls.
+    """
+
+    path: Path
+    layer: str | None = None
+    skipped: frozenset[str] = frozenset()
+    has_totals: bool = True
 
 
 class Sheet(NamedTuple):
-    """`line` runs from left to right in the model's CRS; the rest is as the layer has it."""
+    """`line` runs from left to right in the model's CRS; the rest is as the layer has it.
 
-    line: list[list[float]]
-    base: float
+    If `base` is not known, `top` counts from it.
+    """
+
+    line: Line
+    base: float | None
     top: float
     wall_id: str
     building_id: str | None
@@ -35,12 +65,15 @@ class Sheet(NamedTuple):
     wall_area: float | None
     seen: float | None
 
+    def standing_at(self, base: float) -> "Sheet":
+        return self._replace(base=base, top=base + self.top)
+
 
 class Opening(NamedTuple):
     """`points` are east and north in the model's CRS, and heights in metres.
 
-    One from a sheet winds counter-clockwise from outside. `floating` says that its heights count
-    from the building's base.
+    One from a sheet winds counter-clockwise from outside. If its wall's base height is not known,
+    its heights count from the ground along the line `counts_from`. `more` has further attributes.
     """
 
     points: list[list[float]]
@@ -50,8 +83,14 @@ class Opening(NamedTuple):
     building_id: str | None = None
     object_id: str | None = None
     from_sheet: bool = False
-    floating: bool = False
+    counts_from: Line | None = None
     wall_id: str | None = None
+    more: dict[str, Any] | None = None
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        ours = {"class": self.name, "confidence": self.confidence, "inferred": self.inferred}
+        return {name: v for name, v in (ours | (self.more or {})).items() if v is not None}
 
 
 class _Flats:
@@ -63,6 +102,9 @@ class _Flats:
 
     def add(self, ends: Array, sheet: Sheet) -> None:
         self._shelf.add(shapely.LineString(ends).bounds, (ends.tolist(), sheet), name=sheet.wall_id)
+
+    def named(self, name: str | None) -> Sheet | None:
+        return next((Sheet(*values) for _, values in self._shelf.named(name or "")), None)
 
     def under(self, shape: shapely.Polygon, name: str | None) -> list[tuple[Wall, Sheet, Array]]:
         """Return the walls that a polygon may be meant for, each with its corners on that wall."""
@@ -84,18 +126,12 @@ class _Flats:
 
 
 class Openings:
-    """`left_out` has each feature that cannot be lifted, flat on the map and with its `reason`.
+    """`left_out` has each feature that cannot be lifted, flat on the map and with its `reason`."""
 
-    With `may_float`, a base height of 0 is taken for one that was never given.
-    """
-
-    def __init__(
-        self, paths: Sequence[Path], crs: pyproj.CRS, *, inferred: bool, may_float: bool
-    ) -> None:
-        self.may_float = may_float
+    def __init__(self, files: Sequence[OpeningsFile], crs: pyproj.CRS, *, inferred: bool) -> None:
         self.openings, self.sheets, self._crs = Shelf(), Shelf(), crs
         self.left_out: list[Feature] = []
-        for opening in chain.from_iterable(map(self._read, dict.fromkeys(paths))):
+        for opening in (o for f in files for o in self._read(f) if o.wall_id not in f.skipped):
             if inferred or not opening.inferred:
                 (west, south, _), (east, north, _) = (
                     np.min(opening.points, 0),
@@ -103,13 +139,34 @@ class Openings:
                 )
                 self.openings.add((west, south, east, north), opening)
 
-    def _read(self, path: Path) -> Iterator[Opening]:
-        layers = layers_in(path)
-        if "openings" not in layers or "|" in path.name:
-            return self._upright(Table(path, only_layer(path, "Polygon", "openings_3d")))
-        if "walls" in layers:
-            return self._from_sheets(Table(path, "openings"), Table(path, "walls"))
-        return self._upright(Table(path, "openings_3d" if "openings_3d" in layers else "openings"))
+    def _read(self, file: OpeningsFile) -> Iterator[Opening]:
+        path, layers = file.path, layers_in(file.path)
+        layer = file.layer or ("openings" if "openings" in layers else None)
+        layer = layer or only_layer(path, "Polygon", "openings_3d")
+        beside = path.with_name("walls.geojson")
+        walls = Table(path, "walls") if "walls" in layers else None
+        if path.suffix == ".geojson" and layer in ("openings", "openings_3d") and beside.exists():
+            walls = Table(beside)
+        if walls is None and layer == "openings" and "openings_3d" in layers:
+            layer = file.layer or "openings_3d"
+        table, flats = Table(path, layer), None
+        if walls and "top_height_m" in walls.header.names:
+            flats = self._flats(walls, file)
+        if walls and flats and (layer == "openings" or " Z" not in (layers.get(layer or "") or "")):
+            return self._from_sheets(table, flats, walls.crs or LOCAL)
+        return self._upright(table, flats)
+
+    def _flats(self, walls: Table, file: OpeningsFile) -> _Flats:
+        crs = walls.crs or LOCAL
+        flats = _Flats(crs)
+        for ends, sheet in self._sheets_in(walls, crs):
+            if crs.is_engineering and not self._crs.is_engineering:
+                raise InputError(f"{file.path}: its walls have no place on the map")
+            if file.has_totals:
+                self.sheets.add(shapely.LineString(sheet.line).bounds, sheet)
+            if sheet.status != "failed":
+                flats.add(ends, sheet)
+        return flats
 
     def _leave_out(self, table: Table, row: Row, reason: str) -> None:
         flat = row.geometry if row.geometry and row.geometry.area else None
@@ -118,9 +175,11 @@ class Openings:
         on_map = shape and np.isfinite(shape.bounds).all()
         self.left_out.append(Feature(shape if on_map else None, values))
 
-    def _upright(self, table: Table) -> Iterator[Opening]:
+    def _upright(self, table: Table, flats: _Flats | None) -> Iterator[Opening]:
         crs = table.crs or self._crs
-        unit = (vertical_unit(crs) or 1) if "sill_height_m" in table.names else height_unit(crs)
+        unit = (
+            (vertical_unit(crs) or 1) if "sill_height_m" in table.header.names else height_unit(crs)
+        )
         for row in table.rows():
             for shape in self._polygons(table, row):
                 points = shapely.get_coordinates(
@@ -132,21 +191,18 @@ class Openings:
                         "place the picture before parsing it, or give upright 3D polygons"
                     )
                 if np.isfinite(points).all():
+                    sheet = flats and flats.named(row.text("wall_id"))
                     yield _opening(
-                        points[:-1] * (1, 1, unit), row, building_id=row.text("building_id")
+                        points[:-1] * (1, 1, unit),
+                        row,
+                        building_id=row.text("building_id"),
+                        wall_id=row.text("wall_id"),
+                        counts_from=sheet.line if sheet and sheet.base is None else None,
                     )
                 else:
                     self._leave_out(table, row, "it lies outside the model's CRS")
 
-    def _from_sheets(self, table: Table, walls: Table) -> Iterator[Opening]:
-        crs = walls.crs or LOCAL
-        if crs.is_engineering and not self._crs.is_engineering:
-            raise InputError(f"{table.path}: its walls have no place on the map")
-        flats = _Flats(crs)
-        for ends, sheet in self._sheets_in(walls, crs):
-            self.sheets.add(shapely.LineString(sheet.line).bounds, sheet)
-            if sheet.status != "failed":
-                flats.add(ends, sheet)
+    def _from_sheets(self, table: Table, flats: _Flats, crs: pyproj.CRS) -> Iterator[Opening]:
         for row in table.rows():
             for shape in self._polygons(table, row):
                 fits = flats.under(reprojected(shape, table.crs, crs), row.text("wall_id"))
@@ -162,17 +218,19 @@ class Openings:
     def _sheets_in(self, walls: Table, crs: pyproj.CRS) -> Iterator[tuple[Array, Sheet]]:
         """Yield each wall's ends in its own CRS, and its sheet."""
         for row in walls.rows():
-            heights = row.figure("base_height_m"), row.figure("top_height_m")
+            base, top = stored_base(row), row.metres("top_height_m")
             if row.text("status") == "failed":  # it has no picture, but its wall should say why
-                heights = -MAX_WALL_METRES, MAX_WALL_METRES
-            if not row.geometry or heights[0] is None or heights[1] is None:
+                base, top = -MAX_WALL_METRES, MAX_WALL_METRES
+            if not row.geometry or top is None:
                 continue
+            if base is not None and top <= base:  # the user gave a base, and left the top
+                top += base
             ends = shapely.get_coordinates(row.geometry)[[0, -1]]
             line = reprojected(shapely.LineString(ends), crs, self._crs)
             sheet = Sheet(
                 shapely.get_coordinates(line).tolist(),
-                heights[0],
-                heights[1],
+                base,
+                top,
                 row.text("wall_id") or "",
                 row.text("building_id"),
                 row.text("object_id"),
@@ -190,13 +248,13 @@ class Openings:
         left, right = np.array(sheet.line)
         plan = left + places[:, :1] / wall.length * (right - left)
         return _opening(
-            np.column_stack([plan, sheet.base + places[:, 1]]),
+            np.column_stack([plan, (sheet.base or 0) + places[:, 1]]),
             row,
             building_id=sheet.building_id,
             object_id=sheet.object_id,
             from_sheet=True,
             wall_id=sheet.wall_id,
-            floating=not sheet.base and not sheet.object_id,
+            counts_from=sheet.line if sheet.base is None else None,
         )
 
     def _polygons(self, table: Table, row: Row) -> list[shapely.Polygon]:
@@ -207,7 +265,7 @@ class Openings:
         found = [part for part in parts if part and part.geom_type == "Polygon"]
         if not found:
             self._leave_out(table, row, "it is not a polygon")
-        elif _is_true(row.text("in_roof")):
+        elif row.flag("in_roof"):
             self._leave_out(table, row, "it is in the roof")
             return []
         elif (name := (row.text("class") or "").lower()) in ("balcony", "wall", "roof"):
@@ -216,12 +274,9 @@ class Openings:
         return found
 
 
-def _is_true(text: str | None) -> bool:
-    return (text or "").lower() in ("1", "true", "t", "yes")
-
-
 def _opening(points: Array, row: Row, **place: Any) -> Opening:
-    name = (row.text("class", "type") or "window").lower()
+    name, floor = (row.text("class", "type") or "window").lower(), row.figure("floor")
+    more = {"floor": None if floor is None else round(floor)} | row.others(_OURS)
     return Opening(
-        points.tolist(), name, row.figure("confidence"), _is_true(row.text("inferred")), **place
+        points.tolist(), name, row.figure("confidence"), row.flag("inferred"), more=more, **place
     )

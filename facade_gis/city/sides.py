@@ -67,8 +67,16 @@ class Side:
     def lift(self, along: float, up: float, out: float) -> Point:
         return self.frame.in_file(*self.to_map(along, up, out))
 
+    def carried(self, shape: shapely.Geometry, other: "Side") -> shapely.Geometry:
+        """Return a shape on this wall in the coordinates of another, as seen from before that."""
+        if other is self:
+            return shape
+        return shapely.transform(
+            shape, lambda points: np.array([other.from_map(*self.to_map(*p))[:2] for p in points])
+        )
+
     def flat(self, face: Face) -> shapely.Polygon:
-        outer, *holes = ([self.project(point)[:2] for point in ring] for ring in face.rings)
+        outer, *holes = ([self.project(point)[:2] for point in ring] for ring in face.proper_rings)
         return shapely.Polygon(outer, holes)
 
     @cached_property
@@ -81,7 +89,7 @@ class Side:
 
     @cached_property
     def outline(self) -> shapely.Geometry:
-        shapes = [s if self.valid else shapely.buffer(s, 0) for s in self.shapes.values()]
+        shapes = [s if self.valid else mended(s) for s in self.shapes.values()]
         if len(shapes) == 1:
             return shapes[0]
         return offset(shapely.union_all(offset(shapes, _GAP / 2)), -_GAP / 2)
@@ -113,7 +121,7 @@ class Side:
         """Return the bounds of all that lies this near on the map."""
         (x0, y0), (x1, y1) = self.base_line
         metres += abs(self.lean) * (self.bounds[3] - self.bounds[1])
-        across, up = (metres / unit for unit in self.frame.metres[:2])
+        across, up = (metres / abs(unit) for unit in self.frame.metres[:2])
         return min(x0, x1) - across, min(y0, y1) - up, max(x0, x1) + across, max(y0, y1) + up
 
     @cached_property
@@ -130,7 +138,14 @@ class Side:
 def offset(shapes: Any, metres: float) -> Any:
     """Grow or shrink shapes, keeping their corners sharp."""
     with np.errstate(invalid="ignore", divide="ignore"):  # GEOS copes with points in a row
-        return shapely.buffer(shapes, metres, join_style="mitre")
+        return mended(shapely.buffer(shapes, metres, join_style="mitre"))
+
+
+def mended(shapes: Any) -> Any:
+    """Return valid areas. Even a buffer can cross itself, and every overlay would then fail."""
+    if np.all(shapely.is_valid(shapes)):
+        return shapes
+    return shapely.make_valid(shapes, method="structure", keep_collapsed=False)
 
 
 def facing(ring: Ring, frame: Frame) -> Facing:
@@ -195,7 +210,7 @@ def sides_of(body: Body, frames: Frames) -> list[Side]:
     sides = [side for side in sides if not (rims and _is_reveal(side, rims))]
     sides.sort(key=lambda side: min(side.faces))
     for number, side in enumerate(sides, 1):
-        side.id = f"{body.id}-{number}"
+        side.id = f"{body.id}-{number}" + f"-{body.number}" * (body.number > 1)
     return sides
 
 

@@ -1,6 +1,7 @@
 """A first pass over a model: all its walls, kept by place, and what they hide of each other."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -11,7 +12,7 @@ import shapely
 
 from facade_gis.city.frames import Frames
 from facade_gis.city.model import Body, Broken, CityFile
-from facade_gis.city.sides import Side, offset, sides_of
+from facade_gis.city.sides import Side, mended, sides_of
 from facade_gis.geo.shelf import Bounds, Shelf
 from facade_gis.geo.wall import Point, metres_per_unit
 from facade_gis.geo.wall_layers import WallRow
@@ -98,7 +99,7 @@ class Neighbourhood:
                 at = np.clip(ends[:, 0], *side.bounds[::2]).mean() if along is None else along
                 out = float(np.interp(at, ends[:, 0], ends[:, 2]))
                 if abs(out) < reach:
-                    yield offset(shapely.Polygon(places[:, :2]), 0), out
+                    yield mended(shapely.Polygon(places[:, :2])), out
 
     def completed(self, row: WallRow, ends: tuple[Point, Point]) -> WallRow:
         """Turn a row the way its wall faces, and fill in its base and building from the model.
@@ -109,9 +110,8 @@ class Neighbourhood:
         left, right = np.array(ends) * metres
         along, line = (right - left) / math.dist(left, right), shapely.LineString([left, right])
         walls = []
-        for _, building, outward, base_line, base, _ in self._near(
-            tuple(line.buffer(_REACH).bounds / np.tile(metres, 2))
-        ):
+        around = shapely.transform(line.buffer(_REACH), lambda points: points / metres)
+        for _, building, outward, base_line, base, _ in self._near(around.bounds):
             facing = along[1] * outward[0] - along[0] * outward[1]
             other = shapely.LineString(np.array(base_line) * metres)
             shared = other.intersection(line.buffer(_REACH, cap_style="flat")).length
@@ -132,8 +132,26 @@ class Neighbourhood:
         )
 
 
+def why_no_walls(models: list[CityFile], frames: Frames) -> str:
+    causes: Counter[str] = Counter()
+    for building in (building for model in models for building in model.buildings()):
+        cause = (
+            "it has no upright wall" if building.bodies else "it has no surfaces in LoD1 to LoD3"
+        )
+        try:
+            for body in building.bodies:
+                sides_of(body, frames)
+        except (Broken, shapely.errors.GEOSException) as error:
+            cause = str(error)
+        causes[cause] += 1
+    if not causes:
+        return "The model gives no wall, since it has no Building."
+    listed = "; ".join(f"for {count}, {cause}" for cause, count in causes.most_common(3))
+    return f"None of the model's {causes.total()} buildings gives a wall: {listed}."
+
+
 def _sides_or_none(body: Body, frames: Frames) -> list[Side]:
     try:
-        return sides_of(body, frames)
-    except Broken:
+        return [] if body.repeats else sides_of(body, frames)
+    except (Broken, shapely.errors.GEOSException):
         return []

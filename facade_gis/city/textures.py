@@ -1,6 +1,7 @@
 """A wall's textures, unwarped into one upright picture."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,10 +12,11 @@ import shapely
 from PIL import Image
 
 from facade_gis.arrays import Array, Bytes, Mask
-from facade_gis.city.files import image_path
 from facade_gis.city.model import Face, Texture
 from facade_gis.city.sides import Side
+from facade_gis.city.storage import ModelFile
 from facade_gis.errors import Unusable
+from facade_gis.geo.rasters import as_bytes
 
 COARSEST = 0.3  # metres a pixel, along the wall's least detailed direction
 _FINEST = 0.02
@@ -32,27 +34,33 @@ class Patch:
     image: Path
 
 
-def patches_of(side: Side, model: Path) -> list[Patch]:
-    """Return the faces that have a photo on them, or raise why there is none."""
+def themes_of(side: Side, model: ModelFile) -> list[list[Patch]]:
+    """Return the faces that have a picture on them, theme by theme; or raise why there is none."""
     left, base, _, _ = side.bounds
-    patches, problem = [], Unusable("no picture", "it has no texture")
-    for face in (side.body.faces[index] for index in side.faces):
+    themes: dict[str | None, dict[int, Patch]] = defaultdict(dict)
+    problem = Unusable("no picture", "it has no texture")
+    for index in side.faces:
+        face = side.body.faces[index]
         for texture in face.textures:
-            path = image_path(model, texture.image)
-            if _is_tiled(texture):
+            path = model.linked(texture.image)
+            if texture.back and not side.inside_out:
+                problem = Unusable("no picture", "only its inner side has a texture")
+            elif texture.image in side.body.tiled_images:
                 problem = Unusable(
                     "tiled texture", "its texture is a repeated material, not a photo"
                 )
             elif path is None:
                 problem = Unusable("missing texture", f"{texture.image} is not there")
             else:
-                flat = [[side.project(point) for point in ring] for ring in face.rings]
+                flat = [[side.project(point) for point in ring] for ring in face.proper_rings]
                 rings = [[(x - left, y - base) for x, y, _ in ring] for ring in flat]
-                patches.append(Patch(rings, texture.rings, path))
-                break
-    if not patches:
+                themes[texture.theme].setdefault(index, Patch(rings, _in_image(texture), path))
+    if not themes:
         raise problem
-    return patches
+    everything = [index for patches in themes.values() for index in patches]
+    if len(everything) == len(set(everything)):  # no face has a choice
+        return [[patch for patches in themes.values() for patch in patches.values()]]
+    return [list(patches.values()) for patches in themes.values()]
 
 
 def unwarped(patches: list[Patch], width: float, height: float) -> tuple[Bytes, Mask, float]:
@@ -97,10 +105,10 @@ def unwarped(patches: list[Patch], width: float, height: float) -> tuple[Bytes, 
     return picture, valid, float(coarse)
 
 
-def cut_out(face: Face, model: Path) -> Bytes | None:
+def cut_out(face: Face, model: ModelFile) -> Bytes | None:
     """Return a face's part of its texture as RGBA, just as it was photographed."""
-    path = image_path(model, face.textures[0].image) if face.textures else None
-    if path is None or _is_tiled(face.textures[0]):
+    path = model.linked(face.textures[0].image) if face.textures else None
+    if path is None or face.textures[0].tile != (0, 0):
         return None
     image = read_texture(path)
     corners = np.rint(_pixels(face.textures[0].rings[0], image)).astype(np.int32).clip(0)
@@ -119,13 +127,19 @@ def read_texture(path: Path) -> Bytes:
 def _decoded(path: Path, changed: int) -> Bytes:
     try:
         with Image.open(path, formats=_FORMATS) as image:
+            if image.mode.startswith(("I", "F")):  # converting would clip it at 255
+                return as_bytes(np.asarray(image)[None], None)
             return np.asarray(image.convert("RGB"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise Unusable("missing texture", f"{path.name} cannot be read as an image") from error
 
 
-def _is_tiled(texture: Texture) -> bool:
-    return not all(-0.05 <= value <= 1.05 for place in texture.rings[0] for value in place)
+def _in_image(texture: Texture) -> list[list[tuple[float, float]]]:
+    """Return a photo's places from 0 to 1, whichever repetition of the image they name."""
+    tile = np.array(texture.tile)
+    flipped = texture.mirrors & (tile % 2 == 1)
+    rings = (np.array(ring) - tile for ring in texture.rings if len(ring) > 2)
+    return [np.where(flipped, 1 - ring, ring).tolist() for ring in rings]
 
 
 def _pixels(places: list[tuple[float, float]], image: Bytes) -> Array:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from facade_gis.city.fitting import Fitter, Hole
+from facade_gis.city.fitting import Hole
 from facade_gis.city.matching import shown_area
 from facade_gis.city.model import DOOR, WINDOW, Body
 from facade_gis.city.sheets import Sheet
@@ -32,9 +32,8 @@ class WallResult:
         return sum(shape.area for shape in shapes)
 
 
-def judged(side: Side, fitter: Fitter | None, sheets: list[Sheet], base: float) -> WallResult:
-    holes = fitter.holes if fitter else []
-    shown = [(part, sheet) for sheet in sheets if (part := shown_area(sheet, side, base))]
+def judged(side: Side, holes: list[Hole], sheets: list[Sheet]) -> WallResult:
+    shown = [(part, sheet) for sheet in sheets if (part := shown_area(sheet, side))]
     usable = [(area, sheet) for area, sheet in shown if sheet.status == "done"]
     area: float | None = None
     if usable:
@@ -72,9 +71,10 @@ def judged(side: Side, fitter: Fitter | None, sheets: list[Sheet], base: float) 
     return WallResult(side, "no picture", "no picture or opening lies on it")
 
 
-def totals_of(body: Body, walls: list[WallResult]) -> dict[str, Any]:
+def totals_of(bodies: list[Body], walls: list[WallResult]) -> dict[str, Any]:
     kinds = [hole.kind for wall in walls for hole in wall.holes]
-    kinds += [kind for kind, _ in {(face.kind, face.surface) for face in body.faces} if kind]
+    surfaces = {(face.kind, face.surface, body.number) for body in bodies for face in body.faces}
+    kinds += [kind for kind, _, _ in surfaces if kind]
     totals: dict[str, Any] = {
         "facade_windows": kinds.count(WINDOW),
         "facade_doors": kinds.count(DOOR),

@@ -12,7 +12,8 @@ import shapely
 
 from facade_gis.arrays import Array
 from facade_gis.errors import InputError
-from facade_gis.geo.tables import COLUMNS, Bounds, Row, Table, only_layer
+from facade_gis.geo.rows import COLUMNS, Row
+from facade_gis.geo.tables import Bounds, Table, no_crs, only_layer
 from facade_gis.geo.vectors import reprojected
 from facade_gis.geo.wall import Point, metres_per_unit
 
@@ -29,7 +30,8 @@ def footprint_id(row: Row, names: Sequence[str] = COLUMNS["building_id"]) -> str
 class Plan(NamedTuple):
     building_id: str
     outline: shapely.Geometry
-    base_height: float | None = None
+    #: From a city model, the (n, 3) points on which it stands.
+    ground: Array | None = None
 
 
 class Source(Protocol):
@@ -47,7 +49,7 @@ class FootprintLayer:
 
     def plans(self, within: Bounds) -> Iterator[Plan]:
         # Filtering loses the rows' numbers, which are the ids if there are no others.
-        named = {*COLUMNS["building_id"], "id", "fid"} & set(self._table.names)
+        named = {*COLUMNS["building_id"], "id", "fid"} & set(self._table.header.names)
         for row in self._table.rows(within if named else None):
             if row.geometry and row.geometry.area:
                 yield Plan(footprint_id(row), row.geometry)
@@ -59,10 +61,10 @@ class Footprints:
     def __init__(self, source: Source, crs: pyproj.CRS | None, near: Sequence[Point]) -> None:
         path, chosen = source.path, crs or source.crs
         if chosen is None:
-            raise InputError(f"{path}: it does not state its CRS; give one such as EPSG:28992")
-        self.path, self.crs = path, chosen
+            raise no_crs(path)
+        self.path, self.crs, self._source_crs = path, chosen, source.crs
         self._metres = np.array(metres_per_unit(near[0], chosen))
-        room = _REACH / self._metres
+        room = _REACH / abs(self._metres)
         area = shapely.box(*(np.min(near, 0) - room), *(np.max(near, 0) + room))
         self._plans = list(source.plans(reprojected(area, chosen, source.crs).bounds))
         shapes = reprojected(np.array([p.outline for p in self._plans], object), source.crs, chosen)
@@ -97,6 +99,15 @@ class Footprints:
         if len(before) > len(behind):
             return (ends[1], ends[0]), self._plans[mode(before)]
         return ends, self._plans[mode(behind)] if behind else None
+
+    def base_height(self, plan: Plan | None, ends: Ends) -> float | None:
+        """Return the lowest ground along a wall, if its footprint has heights."""
+        if plan is None or plan.ground is None:
+            return None
+        points = reprojected(shapely.points(plan.ground[:, :2]), self._source_crs, self.crs)
+        line = shapely.LineString(np.array(ends) * self._metres)
+        distance = line.distance(shapely.points(shapely.get_coordinates(points) * self._metres))
+        return float(plan.ground[distance <= distance.min() + _STRAIGHT, 2].min())
 
     def _behind(self, left: Array, right: Array, depths: list[float]) -> list[int]:
         """Return the footprint at each of some points behind a line that has one."""

@@ -1,6 +1,5 @@
-"""Any raster that GDAL knows, with its place, its rotation and its gaps."""
+"""Any raster that GDAL knows, HEIC and AVIF, each with its place, its rotation and its gaps."""
 
-import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,13 +9,14 @@ from typing import Any
 import numpy as np
 import pyproj
 import rasterio
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL import Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.transform import from_gcps
 
 from facade_gis.arrays import Array, Mask
 from facade_gis.errors import InputError
+from facade_gis.geo.exif import Exif, read_exif
 from facade_gis.geo.grid import PLAIN, Grid
 from facade_gis.geo.rasters import Raster
 from facade_gis.geo.wall import Wall
@@ -49,6 +49,8 @@ def read_raster(path: Path) -> Raster:
             )
         if not path.stat().st_size:
             raise InputError("the file is empty")
+        if _is_heif(path):
+            return _read_heif(path)
         with quiet_gdal():
             try:
                 source = rasterio.open(path.absolute())
@@ -60,6 +62,8 @@ def read_raster(path: Path) -> Raster:
                 return _read(source)
     except RasterioError as error:
         raise InputError(f"{path}: the picture is truncated or damaged") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -74,8 +78,8 @@ def _read(source: rasterio.DatasetReader) -> Raster:
     indexes = [index for index in source.indexes if kinds[index - 1] != ColorInterp.alpha]
     if not 0 < len(indexes) <= MAX_BANDS or "complex" in source.dtypes[0]:
         raise InputError(f"it must have 1 to {MAX_BANDS} bands of real numbers")
-    orientation, focal_length = _exif(source)
-    grid = _grid(source, orientation)
+    exif = _exif(source)
+    grid = _grid(source, exif.orientation)
     # Pixel by pixel in memory, as OpenCV takes a picture.
     bands = np.moveaxis(np.empty((*source.shape, len(indexes)), source.dtypes[0]), -1, 0)
     source.read(indexes, out=bands)
@@ -92,7 +96,7 @@ def _read(source: rasterio.DatasetReader) -> Raster:
         source.nodata,
         palette,
         names,
-        focal_length,
+        exif,
         _texel(source),
     )
 
@@ -142,30 +146,40 @@ def _grid(source: rasterio.DatasetReader, orientation: int) -> Grid:
     )
 
 
-def _exif(source: rasterio.DatasetReader) -> tuple[int, float | None]:
-    """Read the orientation and the focal length, which GDAL reports for JPEG alone."""
+def _exif(source: rasterio.DatasetReader) -> Exif:
+    """Read what GDAL reports for JPEG alone."""
     if (passed_on := source.tags().get(ORIENTATION_TAG)) in map(str, range(1, 9)):
-        return int(passed_on), None
-    orientation, focal_length = 1, None
-    if source.count > 4:  # no photo, and Pillow would log as much
-        return orientation, focal_length
-    damaged = KeyError, SyntaxError, OSError, TypeError, ValueError, ZeroDivisionError
-    with suppress(*damaged), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        with _WITH_EXIF[source.driver](source.name) as image:
-            # The base class reads the header only, where PNG's own would decode the picture.
-            tags = Image.Image.getexif(image)
-            if tags.get(ExifTags.Base.Orientation) in range(1, 9):
-                orientation = tags[ExifTags.Base.Orientation]
-            focal_length = _film_focal_length({**tags, **tags.get_ifd(ExifTags.IFD.Exif)})
-    return orientation, focal_length if focal_length and 8 <= focal_length <= 400 else None
+        return Exif(int(passed_on))
+    if source.count <= 4:  # else no photo, and Pillow would log as much
+        damaged = KeyError, SyntaxError, OSError, TypeError, ValueError
+        with suppress(*damaged), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            with _WITH_EXIF[source.driver](source.name) as image:
+                return read_exif(image)
+    return Exif()
 
 
-def _film_focal_length(tags: Mapping[int, Any]) -> float:
-    names = ExifTags.Base
-    if tags.get(names.FocalLengthIn35mmFilm):
-        return float(tags[names.FocalLengthIn35mmFilm])
-    unit = {2: 25.4, 3: 10, 4: 1}[tags.get(names.FocalPlaneResolutionUnit, 2)]
-    pixels = math.hypot(tags[names.ExifImageWidth], tags[names.ExifImageHeight])
-    sensor = pixels / float(tags[names.FocalPlaneXResolution]) * unit
-    return float(tags[names.FocalLength]) * math.hypot(36, 24) / sensor
+def _is_heif(path: Path) -> bool:
+    """Tell HEIC and AVIF by their content, since phones also send them named .jpg."""
+    with path.open("rb") as file:
+        return file.read(8)[4:] == b"ftyp"
+
+
+def _read_heif(path: Path) -> Raster:
+    from pi_heif import register_heif_opener
+
+    register_heif_opener(thumbnails=False)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            with Image.open(path) as image:
+                exif = read_exif(image)
+                pixels = np.asarray(image.convert("RGBA" if "A" in image.mode else "RGB"))
+    except Image.DecompressionBombError as error:
+        raise InputError("it is over the limit of 178 megapixels for HEIC and AVIF") from error
+    except (OSError, EOFError, RuntimeError, SyntaxError, ValueError) as error:
+        raise InputError("it is not a picture in a known format, or is damaged") from error
+    grid = Grid(pixels.shape[:2], orientation=exif.orientation)
+    bands = grid.upright(np.moveaxis(pixels, -1, 0))
+    valid = None if len(bands) == 3 or bands[3].all() else np.ascontiguousarray(bands[3] > 0)
+    return Raster(bands[:3], grid, valid, exif=exif)

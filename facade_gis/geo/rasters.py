@@ -1,7 +1,7 @@
 """Rasters in memory, always upright."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from facade_gis.arrays import Array, Bytes, Mask
 from facade_gis.classes import COLOURS
+from facade_gis.geo.exif import Exif
 from facade_gis.geo.grid import Grid
 
 
@@ -22,8 +23,7 @@ class Raster:
     nodata: float | None = None
     palette: Mapping[int, tuple[int, ...]] | None = None
     names: tuple[str | None, ...] = ()
-    #: A photo's, in millimetres as for 35 mm film.
-    focal_length: float | None = None
+    exif: Exif = field(default_factory=Exif)
     #: For a picture from a city model's texture, the size of that texture's pixels, in metres.
     texel: float | None = None
 
@@ -42,25 +42,23 @@ class Raster:
     @cached_property
     def rgb(self) -> Bytes:
         """The picture as (rows, columns, 3) bytes. It may share the bands' memory."""
-        bands = self.in_colour().bands
-        bands = bands[:3] if len(bands) >= 3 else bands[[0, 0, 0]]
-        if bands.dtype != np.uint8:
-            values = bands.ravel() if self.valid is None else bands[:, self.valid].ravel()
-            # A few hot pixels must not darken all others.
-            top = np.percentile(values[:: 1 + values.size // 10**6], 99.9) if values.size else 0
-            # White is 1 for fractions, and else the end of as many bits as are used, at least 8.
-            white = (
-                1
-                if top <= 1.5 and bands.dtype.kind == "f"
-                else 2 ** max(8, int(top).bit_length()) - 1
-            )
-            bands = np.stack(
-                [
-                    (np.nan_to_num(b * np.float32(255 / white)) + 0.5).clip(0, 255).astype(np.uint8)
-                    for b in bands
-                ]
-            )
-        return np.ascontiguousarray(np.moveaxis(bands, 0, -1))
+        return as_bytes(self.in_colour().bands, self.valid)
+
+
+def as_bytes(bands: Array, valid: Mask | None) -> Bytes:
+    """Turn (bands, rows, columns) of any depth into (rows, columns, 3) bytes."""
+    bands = bands[:3] if len(bands) >= 3 else bands[[0, 0, 0]]
+    if bands.dtype != np.uint8:
+        values = bands.ravel() if valid is None else bands[:, valid].ravel()
+        # A few hot pixels must not darken all others.
+        top = np.percentile(values[:: 1 + values.size // 10**6], 99.9) if values.size else 0
+        # White is 1 for fractions, and else the end of as many bits as are used, at least 8.
+        fractions = top <= 1.5 and bands.dtype.kind == "f"
+        gain = np.float32(255 / (1 if fractions else 2 ** max(8, int(top).bit_length()) - 1))
+        bands = np.stack(
+            [(np.nan_to_num(b * gain) + 0.5).clip(0, 255).astype(np.uint8) for b in bands]
+        )
+    return np.ascontiguousarray(np.moveaxis(bands, 0, -1))
 
 
 def coded(labels: Bytes, grid: Grid, colours: Mapping[Any, tuple[int, ...]] = COLOURS) -> Raster:

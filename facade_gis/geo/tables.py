@@ -1,11 +1,13 @@
-"""Layers and spreadsheets as people keep them: any format, any spelling of names and numbers."""
+"""Vector layers in any format that GDAL reads."""
 
-import csv
-import io
-import math
+import glob
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,78 +16,27 @@ import pyproj
 import shapely
 
 from facade_gis.errors import InputError
+from facade_gis.geo.geojson import check_geojson
+from facade_gis.geo.rows import Header, Row
 
 Bounds = tuple[float, float, float, float]
-#: What a column may be called, in lower case and with `_` between words.
-COLUMNS = {
-    "image": ("image", "picture", "photo", "image_path", "file", "filename", "path"),
-    "base_height": ("base_height", "base_height_m", "base_z", "base", "ground_height"),
-    "height": ("height", "height_m", "wall_height"),
-    "footprint_height": ("height", "height_m", "measuredheight", "building_height"),
-    "wall_id": ("wall_id",),
-    "building_id": ("building_id", "gml_id", "identificatie", "osm_id"),
-}
 _LAYER = "|layername="  # after a path, as in QGIS
 _BATCH = 20_000
+# Else GDAL asks the service that a saved WFS reply came from for its schema.
+_OFFLINE = {"GML_DOWNLOAD_SCHEMA": "NO", "GML_DOWNLOAD_WFS_SCHEMA": "NO"}
+_TYPES = {"int": int, "flo": float, "boo": bool}  # by the start of a dtype's name
 
 
-@dataclass(frozen=True)
-class Row:
-    """`number` counts features, or a text file's lines, from 1."""
-
-    number: int
-    geometry: shapely.Geometry | None
-    values: dict[str, Any]
-    #: Whether a comma parts the file's columns, and so is unlikely to be its decimal mark.
-    commas: bool = False
-    #: The values in the order of the table's fields.
-    cells: Sequence[Any] = ()
-
-    def text(self, *names: str) -> str | None:
-        """Return the first of these columns that is filled in."""
-        for value in map(self.values.get, names):
-            if isinstance(value, float):
-                value = None if math.isnan(value) else int(value) if value.is_integer() else value
-            if value is not None and str(value).strip():
-                return str(value).strip()
-        return None
-
-    def figure(self, *names: str) -> float | None:
-        text = self.text(*names)
-        if text is None:
-            return None
-        digits = re.sub(r"[\s']|m$", "", text).replace("\N{MINUS SIGN}", "-")
-        if self.commas and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", digits):
-            raise InputError(f"{text!r} could be a fraction or thousands; write it with a point")
-        marks = re.findall("[.,]", digits)
-        decimal = marks[-1] if marks and marks.count(marks[-1]) == 1 else None
-        digits = re.sub("[.,]", lambda mark: "." if mark[0] == decimal else "", digits)
-        try:
-            if math.isfinite(value := float(digits)):
-                return value
-        except ValueError:
-            pass
-        raise InputError(f"its {names[0]} is {text!r}, which is not a number")
-
-
-def column_names(fields: Mapping[str, str] | None) -> dict[str, tuple[str, ...]]:
-    """Return `COLUMNS`, with the user's own names in place of ours."""
-    if unknown := (fields or {}).keys() - COLUMNS.keys():
-        raise InputError(f"{min(unknown)!r} is none of the fields {', '.join(COLUMNS)}")
-    return COLUMNS | {key: (_plain(name),) for key, name in (fields or {}).items()}
+def split_layer(path: Path) -> tuple[Path, str | None]:
+    """Return a file, and the layer that is named after it."""
+    file, _, layer = str(path).partition(_LAYER)
+    return Path(file), layer or None
 
 
 def layers_in(path: Path) -> dict[str, str | None]:
     """Return the name and geometry type of each layer."""
-    import pyogrio  # a second GDAL, which a run with no vectors need not load
-
-    path = Path(str(path).partition(_LAYER)[0])
-    if not path.exists():
-        raise InputError(f"{path}: there is no such file")
-    try:
-        return dict(pyogrio.list_layers(path).tolist())
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise InputError(f"{path}: it cannot be read as a vector layer") from error
+    with _opened(split_layer(path)[0]) as (pyogrio, source):
+        return dict(pyogrio.list_layers(source).tolist())
 
 
 def only_layer(path: Path, geometry: str, preferred: str | None = None) -> str | None:
@@ -104,82 +55,87 @@ class Table:
     """One layer of a file that GDAL reads, by default the first."""
 
     def __init__(self, path: Path, layer: str | None = None) -> None:
-        import pyogrio
-
-        file, _, named = str(path).partition(_LAYER)
+        self.path, named = split_layer(path)
         self._layer = named or layer or next(iter(layers_in(path)), None)
-        self.path = path = Path(file)
-        try:
-            facts = pyogrio.read_info(path, layer=self._layer)
+        is_json = _is_json(self.path)
+        with _opened(self.path) as (pyogrio, source):
+            facts = pyogrio.read_info(source, layer=self._layer, force_total_bounds=is_json)
             crs = facts["crs"] and pyproj.CRS.from_user_input(facts["crs"])
-        except (
-            pyogrio.errors.DataSourceError,
-            pyogrio.errors.DataLayerError,
-            IndexError,
-            pyproj.exceptions.CRSError,
-        ) as error:
-            raise InputError(f"{path}: it cannot be read as a vector layer") from error
-        # This is how a GeoPackage says that it has none.
-        self.crs: pyproj.CRS | None = crs if crs and not crs.name.startswith("Undefined") else None
-        self.fields: list[str] = facts["fields"].tolist()
-        # A shapefile cuts names after ten letters.
-        whole = {name[:10]: name for names in COLUMNS.values() for name in reversed(names)}
-        self.names = [whole.get(name, name) for name in map(_plain, self.fields)]
+        # A GeoPackage says so if it has none, and GDAL takes GeoJSON that has none for degrees.
+        unstated = not crs or crs.name.startswith("Undefined")
+        unstated |= bool(crs and is_json and crs.is_geographic and not _in_degrees(facts))
+        self.crs: pyproj.CRS | None = None if unstated else crs
+        types = (_TYPES.get(str(dtype)[:3], str) for dtype in facts["dtypes"])
+        self.header = Header(facts["fields"].tolist(), types)
 
     def rows(self, within: Bounds | None = None) -> Iterator[Row]:
-        from pyogrio import errors, raw
-
-        for start in count(0, _BATCH):
-            try:
-                _, _, geometries, columns = raw.read(
-                    self.path, layer=self._layer, bbox=within, skip_features=start,
-                    max_features=_BATCH, datetime_as_string=True,
-                )  # fmt: skip
-            except (errors.DataSourceError, errors.DataLayerError) as error:
-                raise InputError(f"{self.path}: it is damaged ({error})") from error
-            size = len(columns[0]) if geometries is None and len(columns) else 0
-            shapes = (
-                [None] * size
-                if geometries is None
-                else shapely.from_wkb(geometries, on_invalid="ignore")
-            )
-            lists = [column.tolist() for column in columns]
-            for index, shape in enumerate(shapes):
-                cells = [column[index] for column in lists]
-                values = dict(zip(self.names, cells, strict=True))
-                yield Row(start + index + 1, shape or None, values, cells=cells)
-            if len(shapes) < _BATCH:
-                return
+        with _opened(self.path, checked=True) as (pyogrio, source):
+            for start in count(0, _BATCH):
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "Non closed ring|Several features with id")
+                    _, _, geometries, columns = pyogrio.raw.read(
+                        source, layer=self._layer, bbox=within, skip_features=start,
+                        max_features=_BATCH, datetime_as_string=True,
+                    )  # fmt: skip
+                size = len(columns[0]) if geometries is None and len(columns) else 0
+                shapes = (
+                    [None] * size
+                    if geometries is None
+                    else shapely.from_wkb(geometries, on_invalid="fix")
+                )
+                lists = [column.tolist() for column in columns]
+                for index, shape in enumerate(shapes):
+                    cells = [column[index] for column in lists]
+                    yield Row(self.path.name, start + index + 1, shape or None, self.header, cells)
+                if len(shapes) < _BATCH:
+                    return
 
 
-def read_csv(path: Path, needed: Sequence[str]) -> tuple[list[str], list[Row]]:
-    """Read the rows below the first line that has one of the `needed` columns."""
+def no_crs(path: Path) -> InputError:
+    degrees = " and is not in degrees" * _is_json(path)
+    return InputError(f"{path}: it does not state its CRS{degrees}; give one such as EPSG:28992")
+
+
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() in (".geojson", ".json")
+
+
+def _in_degrees(facts: dict[str, Any]) -> bool:
+    west, south, east, north = facts["total_bounds"] or (0, 0, 0, 0)
+    return max(-west, east) <= 360 and max(-south, north) <= 90
+
+
+@contextmanager
+def _opened(path: Path, *, checked: bool = False) -> Iterator[tuple[Any, Path]]:
+    """Yield pyogrio and the path to give it, and put its errors in the user's words."""
+    import pyogrio  # a second GDAL, which a run with no vectors need not load
+
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file")
+    if _is_json(path) and not checked:
+        check_geojson(path)
+    pyogrio.set_gdal_config_options(_OFFLINE)
+    errors = pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError
     try:
-        text = path.read_text("utf-8-sig")
-        for separator in ",;\t|":
-            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            for header in reader:
-                names = [_plain(name) for name in header]
-                if len(names) > 1 and any(name in names for name in needed):
-                    return names, [
-                        Row(
-                            reader.line_num,
-                            None,
-                            dict(zip(names, cells, strict=False)),
-                            separator == ",",
-                        )
-                        for cells in reader
-                        if any(cell.strip() for cell in cells)
-                    ]
-    except UnicodeError as error:
-        raise InputError(f"{path}: it is not UTF-8 text; save it as CSV UTF-8") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except csv.Error as error:
-        raise InputError(f"{path}: it is not a CSV table ({error})") from error
-    return [], []
+        with _alias(path.absolute()) as source:
+            yield pyogrio, source
+    except (*errors, IndexError, UnicodeError, pyproj.exceptions.CRSError) as error:
+        where = "".join(re.findall(r"At line \d+, character \d+", str(error))).lower()
+        raise InputError(f"{path}: it cannot be read as a vector layer {where}".strip()) from error
 
 
-def _plain(name: str) -> str:
-    """Lose case, spacing, and a unit in brackets."""
-    return re.sub(r"[\W_]+", "_", re.sub(r"[(\[]m[)\]]", "", name.lower())).strip("_")
+@contextmanager
+def _alias(path: Path) -> Iterator[Path]:
+    """Read GML elsewhere, since GDAL writes a .gfs beside it; so too a path with a "!".
+
+    pyogrio takes that for the start of an archive's content.
+    """
+    if "!" not in str(path) and path.suffix.lower() not in (".gml", ".xml"):
+        yield path
+        return
+    link = shutil.copyfile if os.name == "nt" else os.symlink  # Windows grants links to few
+    with tempfile.TemporaryDirectory() as folder:
+        for file in {path, *path.parent.glob(f"{glob.escape(path.stem)}.*")}:
+            if file.suffix.lower() != ".gfs":
+                link(file, Path(folder, file.name.replace("!", "_")))
+        yield Path(folder, path.name.replace("!", "_"))

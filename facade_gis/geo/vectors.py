@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 import pyproj
@@ -21,10 +22,11 @@ from rasterio.features import rasterize
 from facade_gis.arrays import Mask
 from facade_gis.errors import InputError
 from facade_gis.geo.grid import Grid
-from facade_gis.geo.tables import Table
+from facade_gis.geo.rows import Row
+from facade_gis.geo.tables import Table, layers_in
 
 FORMATS = ("gpkg", "geojson")
-_DTYPES: dict[type, Any] = {str: object, int: np.int32, float: np.float64, bool: np.bool_}
+_DTYPES: dict[type, Any] = {str: object, int: np.int64, float: np.float64, bool: np.bool_}
 # Any edit replaces this date of the last change.
 _UNTOUCHED = "2000-01-01T00:00:00.000Z"
 _HELD = 5000  # features of one layer that wait in memory
@@ -70,14 +72,14 @@ def _transformer(source: pyproj.CRS, target: pyproj.CRS) -> pyproj.Transformer |
         raise InputError(f"{source.name} cannot be converted to {target.name}") from error
 
 
-def read_features(path: Path, grid: Grid, layer: str | None = None) -> list[Feature]:
-    """Read a layer, by default the first, into pixels of the upright picture."""
-    table = Table(path, layer)
+def read_features(path: Path, grid: Grid) -> list[tuple[shapely.Geometry, Row]]:
+    """Read the layer `openings`, or else the first, into pixels of the upright picture."""
+    table = Table(path, "openings" if "openings" in layers_in(path) else None)
     rows = [row for row in table.rows() if row.geometry]
     crs = pyproj.CRS.from_wkt(grid.crs.to_wkt()) if grid.crs else None
     shapes = reprojected(np.array([row.geometry for row in rows], object), table.crs, crs)
     shapes = shapely.transform(shapes, lambda x, y: ~grid.to_map @ (x, y), interleaved=False)
-    return [Feature(shape, row.values) for shape, row in zip(shapes, rows, strict=True)]
+    return list(zip(shapes, rows, strict=True))
 
 
 def read_covered(path: Path, grid: Grid) -> Mask:
@@ -99,14 +101,18 @@ def write_layers(stem: Path, layers: Mapping[str, Layer], crs: Any, vector_forma
             _watch(plain / file, layers)
 
 
-def was_edited(path: Path) -> bool:
-    """Tell whether a GeoPackage has changed since we wrote it."""
-    if not path.is_file():
-        return False
-    with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as database:
-        query = "SELECT 1 FROM gpkg_contents WHERE last_change != ?"
-        return bool(database.execute(query, (_UNTOUCHED,)).fetchone())
-    return False
+def edited_layers(path: Path) -> set[str] | None:
+    """Return the layers that have changed since we wrote a GeoPackage, or None if we did not."""
+    if path.suffix != ".gpkg" or not path.is_file():
+        return None
+    # Opened for writing, SQLite would move its log into the file.
+    read_only = f"file:{quote(str(path))}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(read_only, uri=True)) as database:
+        dates = dict(database.execute("SELECT table_name, last_change FROM gpkg_contents"))
+        triggers = database.execute("SELECT 1 FROM sqlite_master WHERE name GLOB 'edited_*_update'")
+        if triggers.fetchall() or _UNTOUCHED in dates.values():
+            return {name for name, date in dates.items() if date != _UNTOUCHED}
+    return None
 
 
 def _watch(path: Path, tables: Iterable[str]) -> None:
@@ -162,10 +168,13 @@ def packaged(path: Path, layers: Mapping[str, Layer]) -> Iterator[Package]:
 @contextmanager
 def _plain_folder(folder: Path) -> Iterator[Path]:
     """pyogrio takes a "!" in the user's folders for the start of an archive's content."""
-    with tempfile.TemporaryDirectory(dir=None if "!" in str(folder) else folder) as plain:
+    if "!" not in str(folder):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as plain:
         yield Path(plain)
         for path in Path(plain).iterdir():
-            shutil.move(path, folder / path.name)
+            shutil.copyfile(path, folder / path.name)
 
 
 def _write(
@@ -177,7 +186,9 @@ def _write(
     for field, kind in layer.fields.items():
         values = [feature.properties.get(field) for feature in layer.features]
         empty.append(np.array([value is None for value in values], bool))
-        columns.append(np.array([kind() if v is None else v for v in values], _DTYPES[kind]))
+        column = np.array([kind() if v is None else v for v in values], _DTYPES[kind])
+        is_small = kind is int and (abs(column) < 2**31).all()
+        columns.append(column.astype(np.int32) if is_small else column)
     is_package = path.suffix == ".gpkg"
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")

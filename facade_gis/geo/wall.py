@@ -15,6 +15,7 @@ from pyproj.exceptions import CRSError
 
 from facade_gis.arrays import Array
 from facade_gis.errors import InputError
+from facade_gis.geo.rows import Row
 
 Point = tuple[float, float]
 MAX_WALL_METRES = 2000
@@ -26,12 +27,15 @@ LOCAL = CRS.from_wkt(
 
 @dataclass(frozen=True)
 class Wall:
-    """A base line in `crs`, from `left` to `right` as seen from outside; heights in metres."""
+    """A base line in `crs`, from `left` to `right` as seen from outside; heights in metres.
+
+    If `base_height` is not known, other heights count from the base.
+    """
 
     left: Point
     right: Point
     crs: CRS
-    base_height: float
+    base_height: float | None
     top_height: float
     wall_id: str
     building_id: str | None = None
@@ -40,12 +44,12 @@ class Wall:
         if not 0 < self.height <= MAX_WALL_METRES:
             raise InputError(
                 f"the top height ({self.top_height:g}) must be above the base height "
-                f"({self.base_height:g}), by at most {MAX_WALL_METRES} m"
+                f"({self.base_height or 0:g}), by at most {MAX_WALL_METRES} m"
             )
 
     @property
     def height(self) -> float:
-        return self.top_height - self.base_height
+        return self.top_height - (self.base_height or 0)
 
     @cached_property
     def length(self) -> float:
@@ -61,7 +65,7 @@ class Wall:
     def upright(self, points: Array) -> Array:
         """Turn (n, 2) wall coordinates into x, y and z: metres, or the CRS's vertical unit."""
         x, y = self.to_map @ (points[:, 0], np.zeros(len(points)))
-        heights = self.base_height + points[:, 1]
+        heights = (self.base_height or 0) + points[:, 1]
         return np.column_stack([x, y, heights / (vertical_unit(self.crs) or 1)])
 
     @cached_property
@@ -70,9 +74,9 @@ class Wall:
 
     def tags(self) -> dict[str, str]:
         return {
-            "FACADE_FORMAT": "1",
+            "FACADE_FORMAT": "2",
             "FACADE_BASE_LINE": " ".join(map(str, (*self.left, *self.right))),
-            "FACADE_BASE_HEIGHT": str(self.base_height),
+            **({} if self.base_height is None else {"FACADE_BASE_HEIGHT": str(self.base_height)}),
             "FACADE_TOP_HEIGHT": str(self.top_height),
             "FACADE_WALL_ID": self.wall_id,
             **({"FACADE_BUILDING_ID": self.building_id} if self.building_id else {}),
@@ -80,19 +84,34 @@ class Wall:
 
     @classmethod
     def from_tags(cls, tags: dict[str, str], crs: CRS) -> "Wall":
+        version = tags.get("FACADE_FORMAT", "1")
+        if version not in ("1", "2"):
+            raise InputError(f"it has format version {version}; it needs a later facade_gis")
         try:
             x0, y0, x1, y1 = map(float, tags["FACADE_BASE_LINE"].split())
-            heights = float(tags["FACADE_BASE_HEIGHT"]), float(tags["FACADE_TOP_HEIGHT"])
+            base = float(tags["FACADE_BASE_HEIGHT"]) if "FACADE_BASE_HEIGHT" in tags else None
+            if version == "1" and "FACADE_TEXTURE_PIXEL" not in tags:
+                base = base or None  # it wrote 0 for a height that was not given
             return cls(
                 (x0, y0),
                 (x1, y1),
                 crs,
-                *heights,
+                base,
+                float(tags["FACADE_TOP_HEIGHT"]),
                 tags["FACADE_WALL_ID"],
                 tags.get("FACADE_BUILDING_ID"),
             )
         except (KeyError, ValueError) as error:
             raise InputError("its FACADE tags are damaged; place the picture again") from error
+
+
+def stored_base(row: Row) -> float | None:
+    """Return the base height in a row of our layer `walls`.
+
+    Layout 1, which has no field `layout`, wrote 0 for one that was not given.
+    """
+    base = row.metres("base_height_m")
+    return base if row.text("layout", "object_id") else base or None
 
 
 def measure(left: Point, right: Point, crs: CRS) -> tuple[float, Array]:
@@ -121,18 +140,21 @@ def map_crs(name: str | int | CRS) -> CRS:
 
 
 def metres_per_unit(point: Point, crs: CRS) -> tuple[float, float]:
-    """Return the true length of a unit east and of one north, near a point."""
+    """Return the true length of a unit east and of one north, near a point.
+
+    The second is negative in a CRS that mirrors the map, such as one with south and west axes.
+    """
     ellipsoid, (x, y) = crs.get_geod(), point
     if ellipsoid is None:
         return (crs.axis_info[0].unit_conversion_factor,) * 2
     degrees, step = to_degrees(crs), 1e-4 if crs.is_geographic else 10
-    across, up = (
-        ellipsoid.inv(*degrees.transform(x, y), *degrees.transform(*there))[2] / step
+    (first, _, across), (second, _, up) = (
+        ellipsoid.inv(*degrees.transform(x, y), *degrees.transform(*there))
         for there in ((x + step, y), (x, y + step))
     )
     if not across * up > 0:
         raise InputError(f"the point {x:g}, {y:g} lies outside {crs.name}; check the CRS")
-    return across, up
+    return across / step, math.copysign(up / step, math.sin(math.radians(first - second)))
 
 
 def vertical_unit(crs: CRS) -> float | None:

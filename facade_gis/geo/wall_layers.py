@@ -1,6 +1,9 @@
 """A wall layer: one line for each picture."""
 
+import math
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +12,10 @@ import pyproj
 import shapely
 
 from facade_gis.errors import InputError
-from facade_gis.geo.tables import Row, Table, column_names, only_layer, read_csv
-from facade_gis.geo.wall import Point, height_unit, map_crs, measure
+from facade_gis.geo.rows import Header, Row, column_names
+from facade_gis.geo.spreadsheets import is_spreadsheet, read_spreadsheet
+from facade_gis.geo.tables import Table, no_crs, only_layer, split_layer
+from facade_gis.geo.wall import Point, height_unit, map_crs, measure, stored_base
 
 _COORDINATES = (
     ("x0", "y0", "x1", "y1"),
@@ -21,6 +26,7 @@ _COORDINATES = (
     ("lon1", "lat1", "lon2", "lat2"),
 )
 _WKT = ("wkt", "geometry", "geom")
+_Z = ("z", "z0", "z1", "z2")  # of the base, in the unit of the CRS
 _MOST_BEND = 0.05  # of the wall's length
 
 
@@ -39,7 +45,10 @@ class WallRow:
 
 
 class WallLayer:
-    """Pictures are looked for from `pictures`, by default the layer's own folder."""
+    """Pictures are looked for from `pictures`, by default the layer's own folder.
+
+    `notes` name the columns and rows that were not used, but may have been meant to be.
+    """
 
     def __init__(
         self,
@@ -49,33 +58,33 @@ class WallLayer:
         pictures: Path | None = None,
         usual_crs: pyproj.CRS | None = None,
     ) -> None:
-        self.path, self._columns, self._home = (
-            path,
-            column_names(fields),
-            pictures or Path(str(path).partition("|")[0]).parent,
-        )
-        stated = None
-        if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-            names, self._rows = read_csv(path, self._columns["image"])
+        self.path, self._columns = path, column_names(fields)
+        self._home, stated = pictures or split_layer(path)[0].parent, None
+        if is_spreadsheet(path):
+            header, rows = read_spreadsheet(path, self._columns["image"], self._home)
         else:
             table = Table(path, only_layer(path, "LineString", "walls"))
-            names, self._rows, stated = table.names, list(table.rows()), table.crs
+            header, rows, stated = table.header, list(table.rows()), table.crs
+        names = set(header.names)
         for key in {"image", *(fields or ())} - {"footprint_height"}:
-            if not set(names) & set(self._columns[key]):
+            if not names & set(self._columns[key]):
                 raise InputError(
                     f"{path}: it has no field {self._columns[key][0]!r}; name the one to use "
                     f"for the {key}"
                 )
-        if not self._rows:
-            raise InputError(f"{path}: it has no rows")
-        self._coordinates = next((four for four in _COORDINATES if set(four) <= set(names)), None)
-        if not (self._coordinates or set(_WKT) & set(names) or any(r.geometry for r in self._rows)):
+        self._coordinates = next((four for four in _COORDINATES if set(four) <= names), ())
+        if rows and not (self._coordinates or set(_WKT) & names or any(r.geometry for r in rows)):
             raise InputError(
                 f"{path}: it has no lines, and neither the columns x0, y0, x1, y1 nor WKT"
             )
+        self._rows, self.notes = list[Row](), list[str]()
+        self._take(rows)
+        if not self._rows:
+            raise InputError(f"{path}: it has no rows")
+        self._note_unused(header)
         chosen = crs or stated or usual_crs
         if chosen is None:
-            raise InputError(f"{path}: it does not state its CRS; give one such as EPSG:28992")
+            raise no_crs(path)
         self.crs = map_crs(chosen)
         # GDAL takes GeoJSON that states no CRS for degrees.
         if (
@@ -85,9 +94,6 @@ class WallLayer:
         ):
             raise InputError(f"{path}: it states its CRS as {stated.name}, not {self.crs.name}")
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
     def __iter__(self) -> Iterator[WallRow]:
         for row in self._rows:
             image, wall_id, building_id = (
@@ -96,15 +102,63 @@ class WallLayer:
             path = self._home / image.replace("\\", "/") if image else None
             try:
                 line = self._line(row)
-                base, height = (row.figure(*self._columns[k]) for k in ("base_height", "height"))
-                if base is None and line.has_z:
-                    base = min(point[2] for point in line.coords) * height_unit(self.crs)
                 ends = line.coords[0][:2], line.coords[-1][:2]
-                measure(*ends, self.crs)
+                base, height = self._base(row, line), row.metres(*self._columns["height"])
                 yield WallRow(row.number, path, ends, base, height or None, wall_id, building_id)
             except InputError as error:
-                problem = f"{self.path.name}, row {row.number}: {error}"
-                yield WallRow(row.number, path, wall_id=wall_id, problem=problem)
+                yield WallRow(row.number, path, wall_id=wall_id, problem=str(error))
+
+    def _take(self, rows: list[Row]) -> None:
+        """Keep all rows but totals and remarks: those name no file, and have no place or a sum."""
+        sums, others = [0.0, 0.0], []  # of x0: since the start, and since the last subtotal
+        for row in rows:
+            x0 = math.nan
+            with suppress(InputError):
+                x0 = row.figure(next(iter(self._coordinates), "x0")) or 0
+            placeless = not (row.geometry or row.text(*_WKT, *self._coordinates))
+            summed = any(total and math.isclose(x0, total, rel_tol=1e-6) for total in sums)
+            image = row.text(*self._columns["image"]) or ""
+            if (placeless or summed) and not re.search(r"\.[a-z]\w{1,3}$", image, re.I):
+                others.append(str(row.number))
+                sums[1] = 0
+            else:
+                self._rows.append(row)
+                sums = [total + x0 for total in sums]
+        if others:
+            self.notes.append(
+                f"These rows of {self.path.name} are totals or remarks, and no walls: "
+                f"{', '.join(others[:20])}."
+            )
+
+    def _note_unused(self, header: Header) -> None:
+        """Name the columns of numbers, if a height is missing and so could be among them."""
+        names, columns = set(header.names), self._columns
+        if "top_height_m" in names or (  # a layer of our own
+            names & {*columns["base_height"], *_Z} and names & set(columns["height"])
+        ):
+            return
+        used = {*self._coordinates, *_Z, "id", "fid"}.union(*columns.values())
+        unused = [
+            field
+            for field, name in zip(header.fields, header.names, strict=True)
+            if name not in used
+            and any(re.fullmatch(r"-?\d[\d.,]* ?(m|ft)?", r.text(name) or "") for r in self._rows)
+        ]
+        if unused:
+            self.notes.append(
+                f"These columns of {self.path.name} were not used: {', '.join(unused)}. If one is "
+                "a height, name it as the field for base_height or height."
+            )
+
+    def _base(self, row: Row, line: shapely.LineString) -> float | None:
+        if "top_height_m" in row.values and "base_height_m" in self._columns["base_height"]:
+            return stored_base(row)
+        if (base := row.metres(*self._columns["base_height"])) is not None:
+            return base
+        unit = height_unit(self.crs)
+        heights = [row.metres(name, unit=unit) for name in _Z]
+        heights += [point[2] * unit for point in line.coords if line.has_z]
+        return min((z for z in heights if z is not None), default=None)
 
     def _line(self, row: Row) -> shapely.LineString:
         with np.errstate(all="ignore"):  # `measure` refuses what is not a number
@@ -114,10 +168,14 @@ class WallLayer:
             shape = None if None in figures else shapely.LineString([(x0, y0), (x1, y1)])
         parts = shapely.get_parts(shape)
         if len(parts) != 1 or parts[0].geom_type != "LineString" or parts[0].is_empty:
-            raise InputError("it needs one line along the wall's base")
+            raise row.error("it needs one line along the wall's base")
         line = parts[0]
         if len(line.coords) > 2:
             chord = shapely.LineString([line.coords[0], line.coords[-1]])
             if line.hausdorff_distance(chord) > _MOST_BEND * chord.length:
-                raise InputError("its line bends; draw one straight line for each wall")
+                raise row.error("its line bends; draw one straight line for each wall")
+        try:
+            measure(line.coords[0][:2], line.coords[-1][:2], self.crs)
+        except InputError as error:
+            raise row.error(error) from error
         return line

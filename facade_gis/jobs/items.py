@@ -6,11 +6,12 @@ from pathlib import Path
 import shapely
 
 import facade_gis
-from facade_gis.errors import OutputError, Unusable
+from facade_gis.errors import Unusable
 from facade_gis.geo.raster_writing import write_raster
 from facade_gis.jobs.lines import Json
 from facade_gis.workflows.place import place
 from facade_gis.workflows.result import Result
+from facade_gis.workflows.staging import write_error
 from facade_gis.workflows.textured import from_texture
 
 MERGED = ("openings", "openings_3d", "walls")
@@ -26,6 +27,7 @@ def work(request: Json) -> tuple[Json, list[str]]:
         result = _result(request, options)
     except Unusable as skipped:
         return {"report": skipped.report}, []
+    result.command = request["command"]
     written = result.save(folder, vector_format=vector_format)
     layers = {
         name: [(shapely.to_wkb(shape, hex=True), values) for shape, values in layer.features]
@@ -51,7 +53,7 @@ def _result(request: Json, options: Json) -> Result:
         try:
             write_raster(path, placed.rasters["placed"])
         except OSError as error:
-            raise OutputError(f"{scratch}: {error.strerror}") from error
+            raise write_error(Path(scratch), error) from error
         try:
             result = getattr(facade_gis, command)(path, **options)
         except Unusable as skipped:

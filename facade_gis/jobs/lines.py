@@ -1,7 +1,6 @@
 """A process that answers JSON lines."""
 
 import json
-import logging
 import os
 import sys
 import traceback
@@ -16,9 +15,6 @@ Json = dict[str, Any]
 
 def serve(answer: Callable[[Json, Callable[[Json], None]], Json]) -> None:
     """Answer each line of standard input until it ends. `answer` may send lines ahead."""
-    warnings = logging.StreamHandler()
-    warnings.setFormatter(logging.Formatter("Warning: %(message)s"))  # as the plugin expects
-    logging.getLogger("facade_gis").addHandler(warnings)
     # Keep the pipe to ourselves: whatever a C library prints goes to standard error.
     with suppress(BrokenPipeError), os.fdopen(os.dup(1), "w") as pipe:
         os.dup2(2, 1)

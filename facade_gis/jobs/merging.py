@@ -1,6 +1,7 @@
 """One layer of openings and one table of walls, from the outcomes of all items."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -13,12 +14,14 @@ from typing import Any
 import pyproj
 import shapely
 
-from facade_gis.errors import OutputError
+from facade_gis.errors import DiskFull, OutputError
 from facade_gis.geo.vectors import Feature, Layer, Package, packaged, reprojected
 from facade_gis.jobs.lines import Json
 from facade_gis.jobs.pool import pooled
-from facade_gis.workflows.features import PLACED_OPENING_FIELDS, WALL_FIELDS
-from facade_gis.workflows.result import Progress, Summary, write_report
+from facade_gis.workflows.features import LAYOUT, PLACED_OPENING_FIELDS, WALL_FIELDS
+from facade_gis.workflows.records import has_corrections
+from facade_gis.workflows.reports import write_report
+from facade_gis.workflows.result import Progress, Summary
 from facade_gis.workflows.staging import REPORT, staged
 
 TABLE_FIELDS = WALL_FIELDS | {
@@ -59,6 +62,7 @@ class Item:
 class Job:
     """Where and how items are run. The first of `layers` names their file."""
 
+    command: str
     folder: Path
     inputs: tuple[Path, ...]
     workers: int | None
@@ -66,11 +70,17 @@ class Job:
     progress: Progress
     each: Each | None = None
 
-    def run(self, items: Iterable[Item], layers: Mapping[str, Layer] = OPENING_LAYERS) -> Summary:
+    def run(
+        self,
+        items: Iterable[Item],
+        layers: Mapping[str, Layer] = OPENING_LAYERS,
+        remarks: Json | None = None,
+    ) -> Summary:
+        """Run the items, and write the merged files. `remarks` go into the report."""
         name = f"{next(iter(layers))}.gpkg"
         self._claim(name)
         with (
-            staged(self.folder, self.inputs, "batch") as staging,
+            staged(self.folder, self.inputs, self.command) as staging,
             pooled(items, lambda item: item.request, self.workers, self.scheduler) as outcomes,
         ):
             with (
@@ -83,14 +93,17 @@ class Job:
                 table.writerow(TABLE_FIELDS)
                 for number, (item, outcome) in enumerate(outcomes, 1):
                     if outcome.get("fatal"):
-                        raise OutputError(f"{outcome['error']}; make room and run again to go on")
-                    row = merger.add(item, outcome)
+                        raise DiskFull(f"{outcome['error']}; make room and run again to go on")
+                    for warning in outcome.get("warnings", ()):
+                        logging.getLogger("facade_gis").warning("%s", warning)
+                    edited = outcome.get("resumed") and corrected_in(self.folder / item.name)
+                    row = merger.add(item, outcome, edited or None)
                     table.writerow(_cell(row.get(key)) for key in TABLE_FIELDS)
                     if self.each and (item.request or row["status"] == "failed"):
                         self.each(self.folder / item.name, outcome or {"error": row["reason"]})
                     self.progress(0.98 * item.done, f"{number} done")
-            report = merger.report()
-            write_report(staging / REPORT, self.inputs[0], report)
+            report = merger.report() | (remarks or {})
+            write_report(staging / REPORT, self.folder, self.inputs[0], report)
         return Summary(self.folder, report | {"resumed": merger.resumed})
 
     def _claim(self, name: str) -> None:
@@ -111,6 +124,12 @@ def is_batch(folder: Path) -> bool:
     return (folder / _MARK).exists()
 
 
+def corrected_in(folder: Path) -> Path | None:
+    """Return the file of openings that a user has edited in one item's folder, if any."""
+    files = folder / "openings.gpkg", folder / "openings.geojson"
+    return next(filter(has_corrections, files), None)
+
+
 class _Merger:
     """The first item with a shape sets the CRS. Others are converted, if both have one."""
 
@@ -122,9 +141,9 @@ class _Merger:
         self._ids: set[str] = set()
         self.resumed = 0
 
-    def add(self, item: Item, outcome: Json) -> dict[str, Any]:
+    def add(self, item: Item, outcome: Json, edited: Path | None) -> dict[str, Any]:
         report, found = outcome.get("report", {}), outcome.get("layers", {})
-        row = {"wall_id": item.name, "status": "done"} | item.row | report
+        row = {"wall_id": item.name, "status": "done", "layout": LAYOUT} | item.row | report
         if item.request:
             while row["wall_id"] in self._ids:
                 row["wall_id"] += f" ({item.name})"
@@ -150,6 +169,11 @@ class _Merger:
         if any(shapes.values()) and not self._has_shapes:
             self._package.crs, self._has_shapes = crs, True
         doubts = _doubts(report)
+        if edited:
+            doubts.append(
+                f"You edited {item.name}/{edited.name}. The merged layers and totals do not show "
+                "that, but enrich and train use it."
+            )
         if any(shapes.values()) and _on_earth(crs) != _on_earth(self._package.crs):
             doubts.append(
                 "It is not in the merged layers, which mix no placed with plain pictures."

@@ -1,6 +1,7 @@
 """Requests to worker processes, here or on a cluster. Both sides speak JSON only."""
 
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -21,6 +22,7 @@ T = TypeVar("T")
 #: Starts a request, and returns what waits for its outcome.
 Submit = Callable[[Json], Callable[[], Json]]
 _AHEAD = 8  # requests for each worker, so that one slow item does not idle the others
+_POLL, _PATIENCE = 2, 60  # seconds: between looks at a cluster, and for a worker to join it
 _LAUNCH = "import sys; sys.path[:] = sys.argv[1:]; from facade_gis.jobs.tasks import main; main()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -101,14 +103,34 @@ def _ended(child: "subprocess.Popen[bytes]") -> str:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[tuple[Submit, int]]:
+    import asyncio  # whose TimeoutError is its own before Python 3.11
+
     try:
         import distributed
     except ImportError as error:
         raise InputError('a scheduler needs the extra "dask": pip install ".[dask]"') from error
 
+    def await_workers() -> None:
+        if client.nthreads():
+            return
+        logging.getLogger("facade_gis").warning(
+            "The scheduler at %s has no workers; waiting %d s for one", address, _PATIENCE
+        )
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except (TimeoutError, asyncio.TimeoutError) as error:
+            raise InputError(
+                f"the scheduler at {address} has no workers; start one, and run again to go on"
+            ) from error
+
     def outcome(future: Any) -> Json:
         try:
-            return future.result()
+            while True:
+                with suppress(TimeoutError, asyncio.TimeoutError):
+                    return future.result(_POLL)
+                await_workers()
+        except FacadeError:
+            raise
         except distributed.KilledWorker:
             return {"error": "each worker that took it died, perhaps for lack of memory"}
         except Exception as error:  # `perform` raises nothing, so this is the cluster's
@@ -125,8 +147,5 @@ def _cluster(address: str) -> Iterator[tuple[Submit, int]]:
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}") from error
     with client:
-        try:
-            client.wait_for_workers(1, timeout=60)
-        except TimeoutError as error:
-            raise InputError(f"the scheduler at {address} has no workers") from error
+        await_workers()
         yield submit, sum(client.nthreads().values())

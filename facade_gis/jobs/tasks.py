@@ -1,22 +1,27 @@
 """What a worker does with one item, and the record that spares doing it twice."""
 
-import errno
 import hashlib
 import json
+import logging
 import os
 import signal
+import sys
 import threading
 import time
 from contextlib import suppress
+from logging.handlers import BufferingHandler
 from pathlib import Path
+from typing import Any
 
 import facade_gis
-from facade_gis.errors import OutputError
+from facade_gis.errors import DiskFull
 from facade_gis.jobs.lines import Json, failure, serve
 from facade_gis.methods.runtime import SHIPPED, use_one_core
-from facade_gis.workflows.staging import REPORT
+from facade_gis.workflows.records import read_record
+from facade_gis.workflows.reports import relative
+from facade_gis.workflows.staging import write_error
 
-_RECORD = ".done.json"
+_DONE = ".done.json"
 
 
 def perform(request: Json) -> Json:
@@ -27,32 +32,32 @@ def perform(request: Json) -> Json:
     `error`.
     """
     use_one_core()
-    folder = Path(request["folder"])
+    folder, warnings = Path(request["folder"]), BufferingHandler(sys.maxsize)
+    logging.getLogger("facade_gis").addHandler(warnings)
     try:
-        fingerprint = _fingerprint(request)
+        fingerprint = _fingerprint(request, folder)
         with suppress(OSError, ValueError, KeyError, TypeError):
-            record = json.loads((folder / _RECORD).read_bytes())
-            # A user may have corrected the files; only a new report is a sign of another run.
-            if record["stamps"] == [fingerprint, _stamp(folder / REPORT)] and all(
-                (folder / name).exists() for name in record["files"]
+            done = json.loads((folder / _DONE).read_bytes())
+            # A user may have corrected the files; only another run changes the folder's record.
+            if done["stamps"] == [fingerprint, _digests(folder, done["files"])] and all(
+                (folder / name).exists() for name in done["files"]
             ):
-                return record["outcome"] | {"resumed": True}
+                return done["outcome"] | {"resumed": True}
         from facade_gis.jobs.items import work  # numba and more, which a resumed item spares
 
         outcome, written = work(request)
         if written:
-            stamps = fingerprint, _stamp(folder / REPORT)
-            record = {"stamps": stamps, "files": written, "outcome": outcome}
+            stamps = fingerprint, _digests(folder, written)
+            done = {"stamps": stamps, "files": written, "outcome": outcome}
             try:
-                (folder / _RECORD).write_text(json.dumps(record))
+                (folder / _DONE).write_text(json.dumps(done))
             except OSError as error:
-                raise OutputError(
-                    f"{folder}: cannot write the results: {error.strerror}"
-                ) from error
-        return outcome
+                raise write_error(folder, error) from error
+        return outcome | {"warnings": [record.getMessage() for record in warnings.buffer]}
     except Exception as error:
-        full = getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        return failure(error) | {"fatal": full}
+        return failure(error) | {"fatal": isinstance(error, DiskFull)}
+    finally:
+        logging.getLogger("facade_gis").removeHandler(warnings)
 
 
 def main() -> None:
@@ -68,8 +73,23 @@ def main() -> None:
     serve(lambda request, _: perform(request))
 
 
-def _fingerprint(request: Json) -> str:
-    facts = [facade_gis.__version__, SHIPPED.stat().st_size, request]
+def _digests(folder: Path, names: list[str]) -> list[str | None]:
+    record = read_record(folder)
+    return [record[name].digest if name in record else None for name in names]
+
+
+def _fingerprint(request: Json, folder: Path) -> str:
+    """Paths count from the folder, so that it can move along with its inputs."""
+
+    def movable(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: movable(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(movable, value))
+        is_path = isinstance(value, str) and os.path.isabs(value)
+        return relative(Path(value), folder) if is_path else value
+
+    facts = [facade_gis.__version__, SHIPPED.stat().st_size, movable(request)]
     for path in map(Path, request["files"]):
         suffix = path.suffix
         worlds = f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld", f"{suffix}.aux.xml"

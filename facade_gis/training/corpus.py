@@ -59,10 +59,11 @@ def gather_roofs(models: list[Path]) -> list[Bytes]:
     """Cut the roofs out of city models' aerial textures. Their walls are never read."""
     from facade_gis.city.files import open_model
     from facade_gis.city.model import ROOF
+    from facade_gis.city.storage import ModelFile
     from facade_gis.city.textures import cut_out
 
     roofs = (
-        cut_out(face, path)
+        cut_out(face, ModelFile(path))
         for path in models
         for building in open_model(path).buildings()
         for body in building.bodies

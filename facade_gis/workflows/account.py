@@ -1,15 +1,12 @@
 """The report of `enrich`: a row for each wall and each opening, and the totals."""
 
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import shapely
 
 from facade_gis.arrays import Bytes
 from facade_gis.city.enriching import CUT, BodyResult
-from facade_gis.city.files import image_path
 from facade_gis.city.frames import Frames
 from facade_gis.city.model import DOOR
 from facade_gis.city.sheets import Opening, Openings
@@ -26,7 +23,7 @@ _KIND = {"class": str, "confidence": float, "inferred": bool}
 _SIZES = dict.fromkeys(("width_m", "height_m", "area_m2", "sill_height_m"), float)
 LAYERS = {
     "walls": Layer("LineString", _IDS | {"status": str, "reason": str} | _COUNTS | _RATIOS, []),
-    "openings_3d": Layer("Polygon Z", _KIND | _IDS | _SIZES, []),
+    "openings_3d": Layer("Polygon Z", _KIND | _IDS | _SIZES | {"floor": int}, []),
     "left_out": Layer("Polygon Z", _KIND | {"wall_id": str, "reason": str}, []),
 }
 SURFACES = {"surfaces_3d": Layer("Polygon Z", {"class": str, "building_id": str}, [])}
@@ -41,7 +38,8 @@ class Account:
         self._totals = Counter(dict.fromkeys(("enriched", *_COUNTS), 0))
         self._statuses: Counter[str] = Counter()
         self._broken: list[dict[str, str | None]] = []
-        self._missing: dict[str, None] = {}
+        self.missing: dict[str, None] = {}
+        self._slivers: dict[str, None] = {}
         self._classes: set[str] = set()
         self.buildings = 0
 
@@ -52,6 +50,9 @@ class Account:
             self._broken.append({"building_id": name, "reason": problem})
             self._row(None, {"building_id": name, "status": "broken", "reason": problem})
         for result in results:
+            slivers = any(len(ring) < 3 for face in result.body.faces for ring in face.rings)
+            if slivers and len(self._slivers) < _LISTED:
+                self._slivers[result.body.building_id] = None
             for wall in result.walls:
                 self._wall(wall)
         if any(wall.holes for result in results for wall in result.walls):
@@ -64,15 +65,6 @@ class Account:
                         "surfaces_3d",
                         Feature(shape, {"class": kind, "building_id": result.body.building_id}),
                     )
-
-    def linked(self, model: Path, relink: Callable[[str], str], link: str) -> str:
-        if (
-            len(self._missing) < _LISTED
-            and link not in self._missing
-            and not image_path(model, link)
-        ):
-            self._missing[link] = None
-        return relink(link)
 
     def closed(self, source: Openings) -> dict[str, Any]:
         reasons: Counter[str] = Counter()
@@ -95,9 +87,14 @@ class Account:
             notes.append(f"These classes were cut as windows: {', '.join(other[:10])}.")
         if self._broken:
             notes.append(f"{len(self._broken)} broken buildings were passed through unchanged.")
-        if self._missing:
+        if self._slivers:
             notes.append(
-                f"Textures are missing, such as {next(iter(self._missing))}; the report lists them."
+                f"Rings of under three points were kept as they are, such as in "
+                f"{next(iter(self._slivers))}; the report lists the buildings."
+            )
+        if self.missing:
+            notes.append(
+                f"Textures are missing, such as {next(iter(self.missing))}; the report lists them."
             )
         if not self._totals["enriched"]:
             common = ", ".join(
@@ -110,7 +107,8 @@ class Account:
             "walls": dict(self._statuses),
             "left_out": dict(reasons),
             "broken": self._broken,
-            "missing_textures": list(self._missing),
+            "missing_textures": list(self.missing),
+            "slivers": list(self._slivers),
             "notes": notes,
         }
 
@@ -135,8 +133,8 @@ class Account:
             sizes = right - left, head - sill, shape.area, sill - side.bounds[1]
             ring = [side.lift(x, y, 0) for x, y in shapely.orient_polygons(shape).exterior.coords]
             values = (
-                names
-                | hole.attributes
+                hole.attributes
+                | names
                 | {key: round(size, 3) for key, size in zip(_SIZES, sizes, strict=True)}
             )
             self._package.add("openings_3d", Feature(upright(side, [ring], self._frames), values))

@@ -16,10 +16,17 @@ from facade_gis.city.plans import footprints_in
 from facade_gis.errors import InputError
 from facade_gis.geo.wall_layers import WallLayer, WallRow
 from facade_gis.jobs.merging import OPENING_LAYERS, Each, Item, Job
+from facade_gis.workflows.folders import Folders
 from facade_gis.workflows.inputs import model_path
-from facade_gis.workflows.result import PathLike, Progress, Summary, as_paths, folder_for, silent
+from facade_gis.workflows.reports import relative
+from facade_gis.workflows.result import PathLike, Progress, Summary, as_paths, silent
 
-PICTURES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".jp2", ".vrt")
+PICTURES = (
+    ".jpg", ".jpeg", ".jfif", ".jpe", ".heic", ".heif", ".avif", ".png", ".tif", ".tiff", ".webp",
+    ".bmp", ".jp2", ".vrt",
+)  # fmt: skip
+_SIDECARS = re.compile(r"\.(aux\.xml|ovr|prj|wld|(jg|jpg|jpeg|pg|png|tf|tif|tiff)w)$", re.I)
+_MOST_NAMED = 10  # skipped files in a note; the report has all
 _FOR_ONE = {
     "scores",
     "labels",
@@ -44,6 +51,7 @@ def batch(
     fields: Mapping[str, str] | None = None,
     pictures: PathLike | None = None,
     footprints: PathLike | None = None,
+    model_crs: str | int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -58,8 +66,8 @@ def batch(
 
     A wall layer has a line for each picture, which is placed first. `crs` is for a layer that
     states none, `fields` names its columns, and `pictures` is where their paths start from.
-    `footprints` turn lines the right way round. `workers` is all cores by default; `scheduler` is
-    the address of a Dask cluster to use instead.
+    `footprints` turn lines the right way round; they may be a city model in `model_crs`.
+    `workers` is all cores by default; `scheduler` is the address of a Dask cluster to use instead.
     """
     commands = BATCHED if walls is None else ON_WALLS
     if command not in commands:
@@ -68,33 +76,51 @@ def batch(
         raise InputError(f"the option {min(single)} belongs to one input, not to a batch")
     if unknown := options.keys() - signature(getattr(facade_gis, command)).parameters.keys():
         raise InputError(f"{command} has no option {min(unknown)}")
-    folder, given = Path(out).absolute(), listed(inputs, PICTURES)
+    folder = Path(out).absolute()
+    given, skipped = listed(inputs, PICTURES, folder)
     if bool(given) == (walls is not None):
         raise InputError("give either pictures or a wall layer")
     requests = Requests(command, options, folder)
     if walls is None:
         sources, items = tuple(given), requests.for_pictures(given)
+        remarks = {"skipped": skipped, "notes": skipped_note(skipped, "pictures")}
     else:
         layer = WallLayer(Path(walls), crs, fields, None if pictures is None else Path(pictures))
-        rows = list(layer) if footprints is None else _faced(layer, Path(footprints))
+        rows = list(layer) if footprints is None else _faced(layer, Path(footprints), model_crs)
         sources, items = (Path(walls),), requests.for_walls(rows, layer.crs)
+        remarks = {"notes": layer.notes}
     has_openings = command in ("parse", "vectorize")
     layers = OPENING_LAYERS if has_openings else {"walls": OPENING_LAYERS["walls"]}
-    return Job(folder, sources, workers, scheduler, progress, each).run(items, layers)
+    return Job(command, folder, sources, workers, scheduler, progress, each).run(
+        items, layers, remarks
+    )
 
 
-def listed(inputs: PathLike | Sequence[PathLike], suffixes: Sequence[str]) -> list[Path]:
-    """Return the paths given, with each folder's own files of these kinds in its place."""
-    paths = []
+def listed(
+    inputs: PathLike | Sequence[PathLike], suffixes: Sequence[str], out: Path
+) -> tuple[list[Path], list[str]]:
+    """Return the paths given, with each folder's own files of these kinds in its place.
+
+    Also return the names of all else in those folders, but for `out` and what belongs to a picture.
+    """
+    paths, skipped = [], []
     for path in as_paths(inputs):
         if not path.is_dir():
             paths.append(path)
             continue
-        inside = [p for p in path.iterdir() if p.suffix.lower() in suffixes and p.name[0] != "."]
-        if not inside:
+        inside = sorted(p for p in path.iterdir() if p.name[0] != "." and p.absolute() != out)
+        wanted = {p for p in inside if p.suffix.lower() in suffixes and not p.is_dir()}
+        if not wanted:
             raise InputError(f"{path}: the folder has no file that ends in {', '.join(suffixes)}")
-        paths += sorted(inside)
-    return list(dict.fromkeys(paths))
+        paths += sorted(wanted)
+        others = (p for p in inside if p not in wanted and not _SIDECARS.search(p.name))
+        skipped += [p.name + "/" * p.is_dir() for p in others]
+    return list(dict.fromkeys(paths)), skipped
+
+
+def skipped_note(skipped: list[str], wanted: str) -> list[str]:
+    names = ", ".join(skipped[:_MOST_NAMED]) + " and more" * (len(skipped) > _MOST_NAMED)
+    return [f"{len(skipped)} skipped, since they are not {wanted}: {names}."] * bool(skipped)
 
 
 class Requests:
@@ -104,15 +130,14 @@ class Requests:
         model = model_path(options.get("model"))
         self._files = [str(model.absolute())] if model else []
         self._options = options | ({"model": self._files[0]} if model else {})
-        self._command, self._folder, self._taken = command, folder, set[str]()
+        self._command, self._folder, self._names = command, folder, Folders(folder)
         self._ids: set[str] = set()
 
     def item(
         self, source: Path, name: str | None, done: float, files: Iterable[Path], **work: Any
     ) -> Item:
         stem = name and (re.sub(r"[^\w.{} -]", "_", name)[-100:].strip(". ") or "wall")
-        folder = folder_for(source, self._folder, stem, self._taken)
-        self._taken.add(folder.name.lower())
+        folder = self._names.take(source, stem)
         wall_id = folder.name if name is None or name in self._ids else name
         self._ids.add(wall_id)
         request = {
@@ -127,7 +152,7 @@ class Requests:
     def for_pictures(self, paths: list[Path]) -> Iterator[Item]:
         for number, path in enumerate(paths, 1):
             item = self.item(path, None, number / len(paths), [path], image=str(path.absolute()))
-            yield replace(item, row={"picture": str(path.absolute())})
+            yield replace(item, row={"picture": relative(path, self._folder)})
 
     def for_walls(self, rows: list[WallRow], crs: pyproj.CRS) -> Iterator[Item]:
         for number, row in enumerate(rows, 1):
@@ -138,7 +163,7 @@ class Requests:
                 item.request["placement"] = {
                     "line": [*row.ends[0], *row.ends[1]],
                     "crs": crs.to_wkt(),
-                    "base_height": row.base_height or 0,
+                    "base_height": row.base_height,
                     "height": row.height,
                     "wall_id": item.request["wall_id"],
                     "building_id": row.building_id,
@@ -155,15 +180,19 @@ class Requests:
             yield item
 
 
-def _faced(layer: WallLayer, path: Path) -> list[WallRow]:
+def _faced(layer: WallLayer, path: Path, model_crs: str | int | None) -> list[WallRow]:
     rows = list(layer)
     points = [point for row in rows for point in row.ends or ()]
-    buildings = footprints_in(path, layer.crs, points) if points else None
+    buildings = footprints_in(path, layer.crs, points, model_crs) if points else None
     for index, row in enumerate(rows):
         if buildings and row.ends:
             ends, plan = buildings.faced(row.ends)
             if plan:
-                base = plan.base_height if row.base_height is None else row.base_height
+                base = (
+                    buildings.base_height(plan, ends)
+                    if row.base_height is None
+                    else row.base_height
+                )
                 name = row.building_id or plan.building_id
                 rows[index] = replace(row, ends=ends, base_height=base, building_id=name)
     return rows

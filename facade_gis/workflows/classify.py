@@ -34,7 +34,7 @@ def classify(
     }
     report = {"storey_pixels": round(scores.storey * raster.shape[0] / scores.shape[0], 1)}
     result = Result(scored.inputs, report, preview.tinted(scored.raster, labels, 0.5), rasters)
-    return delivered(result, out, progress)
+    return delivered("classify", result, out, progress)
 
 
 def label_rasters(scored: Scored, labels: Bytes) -> dict[str, Raster]:

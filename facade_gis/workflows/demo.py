@@ -1,6 +1,7 @@
 """The main job, on a scene that needs no download."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from facade_gis.drawing import Design, draw_facade, draw_tree, paste
 from facade_gis.geo.grid import Grid
 from facade_gis.geo.rasters import Raster
 from facade_gis.workflows.enrich import enrich
+from facade_gis.workflows.folders import folder_for
 from facade_gis.workflows.parse import parse
 from facade_gis.workflows.place import place
-from facade_gis.workflows.result import PathLike, Progress, Result, folder_for, silent, within
+from facade_gis.workflows.result import PathLike, Progress, Result, silent, within
 from facade_gis.workflows.staging import staged
 
 DESIGN = Design(
@@ -40,12 +42,12 @@ def demo(out: PathLike, *, progress: Progress = silent) -> Result:
     folder, image = folder_for(Path(out, "demo", "placed.tif"), out, "demo"), demo_picture()
     picture, placed = folder / "picture.tif", folder / "placed.tif"
     drawn = Raster(np.moveaxis(image, -1, 0), Grid(image.shape[:2]))
-    Result((placed,), {}, image, {"picture": drawn}).save(folder)
+    Result((placed,), {}, image, {"picture": drawn}, command="demo").save(folder)
     right = np.add(_LEFT, np.multiply(_ALONG, DESIGN.width))
-    place(picture, line=(*_LEFT, *right), crs=_EPSG, wall_id="demo", building_id="house").save(
-        folder
-    )
-    result = parse(placed, progress=within(progress, 0, 0.8))
+    names: dict[str, Any] = {"wall_id": "demo", "building_id": "house"}
+    on_wall = place(picture, line=(*_LEFT, *right), crs=_EPSG, base_height=0, **names)
+    replace(on_wall, command="demo").save(folder)
+    result = replace(parse(placed, progress=within(progress, 0, 0.8)), command="demo")
     result.save(folder)
     with staged(folder, (), "demo") as staging:
         (staging / "lod2.city.json").write_text(json.dumps(_house()))

@@ -3,23 +3,28 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 import shapely
 
+from facade_gis.city.crs_names import stated_crs
 from facade_gis.city.enriching import Enricher
 from facade_gis.city.extrusion import extrude
-from facade_gis.city.files import SUFFIXES, is_model, open_model, relinked
+from facade_gis.city.files import SUFFIXES, is_model, models_in, open_model
+from facade_gis.city.frames import frames_of
 from facade_gis.city.model import Building, CityFile
 from facade_gis.city.sheets import Openings
-from facade_gis.city.survey import Neighbourhood
+from facade_gis.city.storage import Links, ModelFile
+from facade_gis.city.survey import Neighbourhood, why_no_walls
 from facade_gis.errors import InputError, OutputError
+from facade_gis.geo.tables import split_layer
 from facade_gis.geo.vectors import packaged, reprojected
 from facade_gis.geo.wall_layers import WallLayer, WallRow
 from facade_gis.jobs.merging import Job
 from facade_gis.workflows.account import LAYERS, SURFACES, Account
-from facade_gis.workflows.batch import Requests, listed
+from facade_gis.workflows.batch import Requests, listed, skipped_note
+from facade_gis.workflows.corrections import corrected_files
+from facade_gis.workflows.reports import write_report
 from facade_gis.workflows.result import (
     PathLike,
     Progress,
@@ -28,10 +33,9 @@ from facade_gis.workflows.result import (
     silent,
     within,
     write_preview,
-    write_report,
 )
 from facade_gis.workflows.staging import REPORT, protect, staged
-from facade_gis.workflows.walls import neighbourhood, textured_items
+from facade_gis.workflows.walls import textured_items, unpacked
 
 MAX_RECESS = 0.5
 
@@ -47,6 +51,7 @@ def enrich(
     lod3_only: bool = False,
     surfaces: bool = False,
     crs: str | int | None = None,
+    model_crs: str | int | None = None,
     fields: Mapping[str, str] | None = None,
     pictures: PathLike | None = None,
     model: PathLike | None = None,
@@ -62,45 +67,50 @@ def enrich(
 
     `recess` sets openings back by this many metres. With `inferred` off, hidden openings are left
     out. `lod3_only` drops the lower levels of each building that got LoD3. `surfaces` adds those
-    buildings to the report as 3D polygons. The other options are those of `batch`.
+    buildings to the report as 3D polygons. `model_crs` is for a model that names no CRS, or a
+    wrong one. The other options are those of `batch`.
     Beside the model go a report and what was found in the pictures.
     """
     if walls is not None and openings is not None:
         raise InputError("give either a wall layer or openings, not both")
     if not 0 <= recess <= MAX_RECESS:
         raise InputError(f"the recess must be 0 to {MAX_RECESS} m")
-    paths, target = listed(city, SUFFIXES), Path(out).absolute()
-    tiled = _is_tiled(city)
+    target, crs_name = Path(out).absolute(), stated_crs(model_crs)
+    paths, skipped = listed(city, SUFFIXES, target)
     if not paths:
         raise InputError("give a city model")
+    tiled = _is_tiled(city, paths)
     if not tiled and target.is_dir():
         raise OutputError(f"{target} is a folder; name the file to write")
     folder, prefix = (target, "") if tiled else (target.parent, f"{target.stem}.")
-    names = {path: path.name if tiled else target.name for path in paths}
-    if len(set(names.values())) < len(names):
-        raise InputError("two tiles have the same file name")
-    checked = [] if openings is None else as_paths(openings)
-    inputs = (*paths, *checked, *([] if walls is None else [Path(walls)]))
-    protect(inputs, [folder / name for name in (*names.values(), f"{prefix}report.gpkg")])
+    given = [] if openings is None else as_paths(openings)
+    inputs = (*paths, *(split_layer(p)[0] for p in [*given, *([Path(walls)] if walls else [])]))
+    protect(inputs, [target, folder / f"{prefix}report.gpkg"])
+    checked, notes = corrected_files(given)
+    notes += skipped_note(skipped, "city models")
 
     with ExitStack() as stack:
+        staging = stack.enter_context(staged(folder, inputs, "enrich", prefix))
         progress(0, "Reading the model")
         failed: list[dict[str, str]] = []
         if tiled or is_model(paths[0]):
-            models = _opened(paths, failed if tiled else None)
+            files = unpacked(paths, folder / f"{prefix}textures", "enrich")
+            models = _opened(files, crs_name, failed if tiled else None)
         else:
             if walls is None and openings is None:
                 raise InputError(f"{paths[0]}: footprints have no textures; give walls or openings")
             raised = Path(stack.enter_context(tempfile.TemporaryDirectory()), "model.json")
-            failed += extrude(paths[0], raised, fields, crs)
+            failed += extrude(paths[0], raised, fields, crs_name or crs)
             # The model now supplies these to the walls.
             fields = {
                 k: v for k, v in (fields or {}).items() if k not in ("base_height", "building_id")
             }
-            models, names = [open_model(raised)], {raised: target.name}
-        _check_suffixes(models, names)
-        neighbours, share = neighbourhood(models), 0.0
-        frames, notes = neighbours.frames, []
+            models = [open_model(raised)]
+        names = [model.file.name if tiled else target.name for model in models]
+        _check_names(models, names)
+        protect(inputs, [folder / name for name in names])
+        neighbours, share = Neighbourhood(models, frames_of(models)), 0.0
+        frames = neighbours.frames
 
         if openings is None:
             share, found = 0.85, folder / f"{prefix}walls"
@@ -111,35 +121,35 @@ def enrich(
                 home = None if pictures is None else Path(pictures)
                 layer = WallLayer(Path(walls), crs, fields, home, frames.crs)
                 items = requests.for_walls(_on_model(layer, neighbours), layer.crs)
-            job = Job(found, inputs, workers, scheduler, within(progress, 0, share))
+                notes += layer.notes
+            job = Job("parse", found, inputs, workers, scheduler, within(progress, 0, share))
             read = job.run(items).report
             failed += read["failed"]
+            checked, remarks = corrected_files([found / "openings.gpkg"])
+            notes += remarks
             if doubted := walls and read["needs_look"] - len(read["failed"]):
                 notes.append(f"Look at {doubted} of the pictures; {found.name}/walls.csv says why.")
-            checked = [found / "openings.gpkg"]
 
-        source = Openings(checked, frames.crs, inferred=inferred, may_float=not share)
+        source = Openings(checked, frames.crs, inferred=inferred)
         enricher = Enricher(source, neighbours, recess, lod3_only)
-        staging = stack.enter_context(staged(folder, inputs, prefix or "tiles"))
         with packaged(
             staging / f"{prefix}report.gpkg", LAYERS | (SURFACES if surfaces else {})
         ) as package:
             account = Account(package, frames, surfaces=surfaces)
-            targets = {tile.path: staging / names[tile.path] for tile in models}
+            targets = [staging / name for name in names]
             _cut(enricher, account, targets, folder, within(progress, share, 0.98))
-            report = account.closed(source) | {"failed": failed}
-            report["notes"] += notes
+            report = account.closed(source)
+        report["failed"] = failed
+        if not report["walls"].keys() - {"broken"}:
+            notes.append(why_no_walls(models, frames))
+        report["notes"] += frames.notes + notes
         write_preview(staging / f"{prefix}preview.png", account.preview())
-        write_report(staging / f"{prefix}{REPORT}", paths[0], report)
+        write_report(staging / f"{prefix}{REPORT}", folder, paths[0], report)
     return Summary(folder, report)
 
 
 def _cut(
-    enricher: Enricher,
-    account: Account,
-    targets: dict[Path, Path],
-    folder: Path,
-    progress: Progress,
+    enricher: Enricher, account: Account, targets: list[Path], folder: Path, progress: Progress
 ) -> None:
     """Write each tile to its target, with links that will lead from `folder`."""
     models = enricher.neighbours.models
@@ -149,36 +159,38 @@ def _cut(
         account.add(enricher.enrich(building))
         progress(account.buildings / max(total, account.buildings), "Cutting openings")
 
-    for tile in models:
-        relink = partial(relinked, model=tile.path, folder=folder)
-        tile.rewrite(targets[tile.path], edit, partial(account.linked, tile.path, relink))
+    for tile, target in zip(models, targets, strict=True):
+        tile.rewrite(target, edit, Links(tile.file, folder, account.missing))
 
 
-def _is_tiled(city: PathLike | Sequence[PathLike]) -> bool:
+def _is_tiled(city: PathLike | Sequence[PathLike], paths: list[Path]) -> bool:
     given = as_paths(city)
-    return len(given) > 1 or any(path.is_dir() for path in given)
+    return len(given) > 1 or given[0].is_dir() or len(models_in(paths[0])) > 1
 
 
-def _opened(paths: list[Path], failed: list[dict[str, str]] | None) -> list[CityFile]:
+def _opened(
+    files: list[ModelFile], crs_name: str | None, failed: list[dict[str, str]] | None
+) -> list[CityFile]:
     """Open the tiles. One that is malformed costs only itself, if there is a list for that."""
     models = []
-    for path in paths:
+    for file in files:
         try:
-            models.append(open_model(path))
+            models.append(open_model(file, crs_name))
         except InputError as error:
-            if failed is None or len(failed) == len(paths) - 1:
+            if failed is None or len(failed) == len(files) - 1:
                 raise
-            failed.append({"item": path.name, "error": str(error)})
+            failed.append({"item": file.name, "error": str(error)})
     return models
 
 
-def _check_suffixes(models: list[CityFile], names: dict[Path, str]) -> None:
-    for model in models:
-        suffix = Path(names[model.path]).suffix.lower()
-        if suffix and suffix not in (*model.suffixes, model.path.suffix.lower()):
+def _check_names(models: list[CityFile], names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        raise InputError("two tiles have the same file name")
+    for model, name in zip(models, names, strict=True):
+        suffix = Path(name).suffix.lower()
+        if suffix and suffix not in (*model.suffixes, Path(model.file.name).suffix.lower()):
             raise InputError(
-                f"{names[model.path]}: a model keeps its format, so end the name in "
-                f"{model.suffixes[0]}"
+                f"{name}: a model keeps its format, so end the name in {model.suffixes[0]}"
             )
 
 

@@ -13,7 +13,8 @@ from facade_gis.methods.boxes import Box, overlaps, stacked
 from facade_gis.methods.openings import survey
 from facade_gis.workflows.examples import Example, Paths, find_examples, uncorrected
 from facade_gis.workflows.inputs import model_path, score
-from facade_gis.workflows.result import PathLike, Progress, Summary, silent, write_report
+from facade_gis.workflows.reports import write_report
+from facade_gis.workflows.result import PathLike, Progress, Summary, silent
 from facade_gis.workflows.staging import staged
 
 KINDS = (Label.WINDOW, Label.DOOR, Label.SHOP)
@@ -39,8 +40,8 @@ def evaluate(
         f"{name}: {in_words(figures)}" for name, figures in report["classes"].items()
     ] + uncorrected(found)
     if out is not None:
-        with staged(Path(out).absolute(), (), "evaluation") as staging:
-            write_report(staging / "evaluation.json", found[0].picture, report)
+        with staged(Path(out).absolute(), (), "evaluate", "evaluation.") as staging:
+            write_report(staging / "evaluation.json", Path(out), found[0].picture, report)
     return Summary(None if out is None else Path(out).absolute(), report)
 
 

@@ -1,8 +1,6 @@
 """Façades whose openings are known, because a user has corrected them."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,17 +12,20 @@ from facade_gis.classes import Label, label_named
 from facade_gis.errors import InputError
 from facade_gis.geo.raster_reading import read_raster
 from facade_gis.geo.rasters import Raster
-from facade_gis.geo.vectors import Feature, read_features, was_edited
-from facade_gis.jobs.merging import is_batch
+from facade_gis.geo.rows import Row
+from facade_gis.geo.vectors import read_features
 from facade_gis.methods.boxes import Box
 from facade_gis.methods.openings import survey
 from facade_gis.methods.rectify.camera import mapped
 from facade_gis.methods.tracing import trace
 from facade_gis.workflows.batch import PICTURES
+from facade_gis.workflows.corrections import corrected_example
 from facade_gis.workflows.inputs import about, codes, read_companion
 from facade_gis.workflows.photos import Photo
+from facade_gis.workflows.records import has_corrections, read_record
+from facade_gis.workflows.reports import read_report
 from facade_gis.workflows.result import PathLike, as_paths
-from facade_gis.workflows.staging import REPORT
+from facade_gis.workflows.staging import REPORT, renamed
 
 Paths = PathLike | Sequence[PathLike]
 MAX_EXAMPLES = 200
@@ -55,20 +56,20 @@ class Example:
         features = [f for path in self.answers for f in read_features(path, raster.grid)]
         if self.names:
             names = (raster.grid.wall.wall_id,) if raster.grid.wall else self.names
-            features = [f for f in features if f.properties.get("wall_id") in names]
+            features = [f for f in features if f[1].text("wall_id") in names]
             if not features:
                 raise InputError(f"{self.picture}: no opening has its wall_id, {names[0]!r}")
         if (photo := Photo(raster)).is_oblique:
             facade = photo.facades()[0]
             raster = facade.raster
             features = [
-                Feature(shapely.transform(s, lambda p: mapped(facade.homography, p)), v)
+                (shapely.transform(s, lambda p: mapped(facade.homography, p)), v)
                 for s, v in features
             ]
         openings = [
             (label, box)
-            for shape, values in features
-            if (label := label_named(str(values.get("class") or "window").strip()))
+            for shape, row in features
+            if (label := _label(row))
             and (box := Box(*shape.bounds).clipped(raster.shape)).area > 0.6 * shape.envelope.area
         ]
         if features and not openings:
@@ -92,6 +93,14 @@ class Example:
         return Known(raster, [(opening.label, opening.box) for opening in found], judged)
 
 
+def _label(row: Row) -> Label:
+    """A misspelt class would teach the model that its window is wall."""
+    name = (row.text("class") or "window").lower()
+    if not label_named(name) and name != "balcony":
+        raise row.error(f"its class is {name!r}; it must be window, door, shop or balcony")
+    return label_named(name)
+
+
 def find_examples(given: Paths, openings: Paths = ()) -> list[Example]:
     """Take folders of results, pictures with a file of the same stem, or folders of either."""
     shared = tuple(as_paths(openings))
@@ -112,11 +121,10 @@ def find_examples(given: Paths, openings: Paths = ()) -> list[Example]:
 
 def _example(path: Path, shared: tuple[Path, ...]) -> Example | None:
     if picture := _picture_of(path):
-        own = next(path.glob("openings.geojson"), path / "openings.gpkg")
-        merged = path.parent / "openings.gpkg"
-        if not shared and is_batch(path.parent) and _untouched(own) and was_edited(merged):
-            shared = (merged,)
-        return Example(picture, shared, (path.name,)) if shared else Example(picture, (own,))
+        answers = shared or (corrected_example(path),)
+        return Example(
+            picture, answers, () if answers[0].parent == path and not shared else (path.name,)
+        )
     if not path.is_file() or path.suffix.lower() not in PICTURES:
         return None
     if shared:
@@ -126,7 +134,7 @@ def _example(path: Path, shared: tuple[Path, ...]) -> Example | None:
 
 
 def _untouched(path: Path) -> bool:
-    return path.suffix == ".gpkg" and not was_edited(path)
+    return path.name in read_record(path.parent) and not has_corrections(path)
 
 
 def uncorrected(examples: list[Example]) -> list[str]:
@@ -139,9 +147,8 @@ def uncorrected(examples: list[Example]) -> list[str]:
 
 
 def _picture_of(folder: Path) -> Path | None:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        report = json.loads((folder / REPORT).read_bytes())
+    for report in map(read_report, (folder / REPORT, renamed(folder / REPORT, "parse"))):
         if "floors" in report:
             own = (folder / name for name in ("placed.tif", "rectified.tif"))
-            return next(filter(Path.exists, own), Path(report["input"]))
+            return next(filter(Path.exists, own), report["input"])
     return None

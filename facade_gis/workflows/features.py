@@ -47,7 +47,9 @@ WALL_FIELDS = {
     "inferred": int,
     "window_to_wall_ratio": float,
     "window_to_wall_ratio_seen": float,
+    "layout": int,
 }
+LAYOUT = 2  # the version of our layers
 
 
 def wall_id(grid: Grid, name: str) -> str:
@@ -106,7 +108,7 @@ def describe(
         ]
         row = Feature(
             shapely.LineString([wall.left, wall.right]),
-            {field: report[field] for field in WALL_FIELDS},
+            {field: report.get(field) for field in WALL_FIELDS} | {"layout": LAYOUT},
         )
         layers |= {
             "openings_3d": Layer("Polygon Z", fields, upright),

@@ -63,4 +63,6 @@ def inpaint(
         "filled_pixels": {kind.name.lower(): int(np.count_nonzero(how == kind)) for kind in COLOURS}
     }
     rasters = {"inpainted": inpainted, "filled": coded(how, raster.grid, COLOURS)}
-    return delivered(Result(inputs, report, preview.small(inpainted.rgb), rasters), out, progress)
+    return delivered(
+        "inpaint", Result(inputs, report, preview.small(inpainted.rgb), rasters), out, progress
+    )

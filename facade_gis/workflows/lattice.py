@@ -6,8 +6,9 @@ from facade_gis.geo.vectors import Feature, Layer
 from facade_gis.methods.regularity import find_regularity
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import cells_to_pixels, polygon, wall_id
+from facade_gis.workflows.folders import folder_for
 from facade_gis.workflows.inputs import read_scored
-from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
+from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
 
 _FIELDS = {"wall_id": str, "lattice": int, "row": int, "column": int, "hidden": float}
 _COLOURS = ((230, 0, 150), (0, 200, 230), (255, 140, 0), (120, 220, 0))
@@ -43,6 +44,7 @@ def lattice(
         report.append({"rows": rows, "columns": columns, "cells": int(found.members.sum())})
     layers = {"lattices": Layer("Polygon", _FIELDS, features)}
     return delivered(
+        "lattice",
         Result(scored.inputs, {"lattices": report}, canvas, {}, layers, grid.crs),
         out,
         progress,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -18,6 +18,7 @@ from facade_gis.methods.repetition import (
     Witness,
     example_at,
 )
+from facade_gis.workflows.features import PLACED_OPENING_FIELDS
 from facade_gis.workflows.result import PathLike
 
 MAX_EXAMPLES = 20
@@ -54,17 +55,13 @@ def read_marks(
         drawn = read_features(Path(examples), grid)
         if not drawn:
             raise InputError(f"{examples}: it holds no example")
-        marks += [(shape, _class_of(values)) for shape, values in drawn]
+        marks += [(shape, row.text("class")) for shape, row in drawn]
     if len(marks) > MAX_EXAMPLES:
         raise InputError(
             f"one example of each kind is enough; {len(marks)} are over the limit of {MAX_EXAMPLES}"
         )
     names = [classes] if isinstance(classes, str) else list(classes) or ["window"]
     return [(shape, own or names[min(n, len(names) - 1)]) for n, (shape, own) in enumerate(marks)]
-
-
-def _class_of(values: dict[str, Any]) -> str | None:
-    return str(values.get("class") or "").strip() or None
 
 
 def _checked_bounds(shape: shapely.Geometry, size: tuple[int, ...]) -> Box:
@@ -100,21 +97,26 @@ def _outline(shape: shapely.Geometry, bounds: Box) -> Array | None:
     return (np.array(ring.coords[:-1]) - bounds[:2]) / (bounds.width, bounds.height)
 
 
-def read_openings(path: Path, grid: Grid) -> tuple[list[Element], dict[Box, dict[str, Any]]]:
-    """Read openings back as elements, and for each box what only `parse` could tell."""
-    elements, known = [], {}
-    for shape, values in read_features(path, grid):
-        bounds, name = Box(*shape.bounds), _class_of(values) or "window"
+class Earlier(NamedTuple):
+    """An opening from a file, the `flags` that only `parse` could tell, and the user's fields."""
+
+    element: Element
+    flags: dict[str, Any]
+    own: dict[str, Any]
+
+
+def read_openings(path: Path, grid: Grid) -> tuple[list[Earlier], dict[str, type]]:
+    """Read openings back, and the types of the fields that the user added."""
+    found, fields, ours = [], {}, {*PLACED_OPENING_FIELDS, "fid"}
+    for shape, row in read_features(path, grid):
+        bounds, name = Box(*shape.bounds), row.text("class") or "window"
         if not shape.area or bounds.clipped(grid.upright_shape).area <= 0:
             raise InputError(f"{path}: not all of it is polygons that lie on this picture")
-        outline, stated = _outline(shape, bounds), values.get("confidence")
+        outline, stated = _outline(shape, bounds), row.figure("confidence")
         corners = None if outline is None else tuple(map(tuple, outline.tolist()))
-        confidence = float(stated) if isinstance(stated, int | float) and np.isfinite(stated) else 1
-        flags = {
-            key: bool(values.get(key) == 1) for key in ("inferred", "behind_balcony", "in_roof")
-        }
-        elements.append(
-            Element(label_named(name), bounds, confidence, flags["inferred"], name, corners)
-        )
-        known[bounds] = flags
-    return elements, known
+        confidence = 1 if stated is None else stated
+        flags = {key: row.flag(key) for key in ("inferred", "behind_balcony", "in_roof")}
+        element = Element(label_named(name), bounds, confidence, flags["inferred"], name, corners)
+        found.append(Earlier(element, flags, row.others(ours)))
+        fields = row.header.others(ours)
+    return found, fields

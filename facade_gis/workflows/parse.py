@@ -23,9 +23,10 @@ from facade_gis.methods.rectify.facades import warped
 from facade_gis.workflows import preview
 from facade_gis.workflows.classify import label_rasters
 from facade_gis.workflows.features import describe
+from facade_gis.workflows.folders import folder_for
 from facade_gis.workflows.inputs import Scored, about, model_path, read_other_scores, score
-from facade_gis.workflows.photos import Photo, Rectified
-from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
+from facade_gis.workflows.photos import Photo, Rectified, taken_at
+from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
 
 
 def parse(
@@ -79,7 +80,8 @@ def parse(
         result = _on_photo(raster, facades, parts)
     else:
         result = parsed(score(source, raster, network), name)
-    return delivered(result, out, progress, vector_format)
+    result.report |= taken_at(raster)
+    return delivered("parse", result, out, progress, vector_format)
 
 
 def parsed_texture(

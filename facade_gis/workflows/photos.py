@@ -10,9 +10,10 @@ import numpy as np
 
 from facade_gis.arrays import Array, Bytes
 from facade_gis.errors import InputError
+from facade_gis.geo.exif import FOCAL_LENGTHS
 from facade_gis.geo.grid import PLAIN, Grid
 from facade_gis.geo.rasters import Raster
-from facade_gis.methods.rectify.camera import FILM_DIAGONAL, View, mapped
+from facade_gis.methods.rectify.camera import Lens, View, mapped
 from facade_gis.methods.rectify.facades import (
     Facade,
     between_corners,
@@ -43,13 +44,19 @@ class Rectified:
     eaves: float | None = None
     unseen: tuple[str, ...] = ()
     storey: float | None = None
+    lens_overruled: bool = False
 
     def report(self) -> dict[str, Any]:
         missing = [_UNSEEN[name] for name in self.unseen if name in _UNSEEN]
         doubts = [
-            "The true proportions could not be recovered from this view, and are those of a "
-            "usual phone camera. Give the focal length."
+            "The true proportions could not be recovered from this view, and are those of "
+            "the likeliest lens. Give the focal length."
         ] * (self.aspect_from is None)
+        if self.lens_overruled and self.aspect_from:
+            doubts.append(
+                "The photo's lines do not fit its focal length, as after cropping, so its "
+                "proportions come from the lines. They are off if it was cropped on one side."
+            )
         if missing:
             doubts.append(
                 f"The façade's {' and '.join(missing)} could not be seen, so the photo's edge "
@@ -63,6 +70,11 @@ class Rectified:
         }
 
 
+def taken_at(raster: Raster) -> dict[str, Any]:
+    """Return the report's entry for a photo's GPS position, if it has one."""
+    return {"gps": list(raster.exif.position)} if raster.exif.position else {}
+
+
 class Photo:
     """An upright picture, and the reduced copy in which its lines and limits are looked for."""
 
@@ -70,10 +82,10 @@ class Photo:
         self, raster: Raster, model: Path | None = None, focal_length: float | None = None
     ) -> None:
         self.raster, self._model = raster, model
-        if focal_length is not None and not 8 <= focal_length <= 400:
+        if focal_length is not None and not FOCAL_LENGTHS[0] <= focal_length <= FOCAL_LENGTHS[1]:
             raise InputError("the focal length must be 8 to 400 mm, as for 35 mm film")
-        millimetres = focal_length or raster.focal_length
-        self._focal = millimetres and millimetres / FILM_DIAGONAL
+        guesses = ((focal_length, 1),) if focal_length else raster.exif.focal_lengths
+        self._lens = Lens(guesses, is_given=bool(focal_length))
         self._shape = zoomed(
             raster.shape, min(1, math.sqrt(_LINE_PIXELS / math.prod(raster.shape)))
         )
@@ -85,7 +97,7 @@ class Photo:
 
     @cached_property
     def planes(self) -> list[Plane]:
-        return find_planes(find_segments(self._small, _LINE_PIXELS), self._focal)
+        return find_planes(find_segments(self._small, _LINE_PIXELS), self._lens)
 
     @property
     def is_oblique(self) -> bool:
@@ -124,7 +136,7 @@ class Photo:
 
     def between(self, corners: Array) -> Rectified:
         return self._sampled(
-            between_corners(mapped(self._shrink, corners), self._shape, self._focal)
+            between_corners(mapped(self._shrink, corners), self._shape, self._lens)
         )
 
     def unchanged(self) -> Rectified:
@@ -144,4 +156,12 @@ class Photo:
         raster = Raster(bands, Grid(shape), covered(source.valid, source.shape, homography, shape))
         storey = facade.limits.storey and facade.limits.storey / box.height * shape[0]
         row = None if "top" in facade.limits.unseen else (eaves - box.y0) / box.height * shape[0]
-        return Rectified(raster, homography, view.aspect_from, row, facade.limits.unseen, storey)
+        return Rectified(
+            raster,
+            homography,
+            view.aspect_from,
+            row,
+            facade.limits.unseen,
+            storey,
+            view.lens_overruled,
+        )

@@ -17,9 +17,10 @@ from facade_gis.geo.rasters import Raster
 from facade_gis.geo.wall import LOCAL, Point, Wall, map_crs, measure
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import wall_report
+from facade_gis.workflows.folders import folder_for
 from facade_gis.workflows.inputs import about, model_path
-from facade_gis.workflows.photos import Photo, Rectified
-from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
+from facade_gis.workflows.photos import Photo, Rectified, taken_at
+from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
 
 _SAME, _ALIKE = 0.03, 0.12  # shares by which a picture's height may differ from its wall's
 _STOREYS = 2.2, 5.2  # metres
@@ -34,9 +35,10 @@ def place(
     footprints: PathLike | None = None,
     at: Sequence[float] | None = None,
     crs: str | int | None = None,
+    model_crs: str | int | None = None,
     width: float | None = None,
     height: float | None = None,
-    base_height: float = 0,
+    base_height: float | None = None,
     top_height: float | None = None,
     crop: bool = False,
     wall_id: str | None = None,
@@ -48,15 +50,16 @@ def place(
 
     The wall is a `line`: x0, y0, x1, y1 in `crs` (east or longitude first), from left to right as
     seen from outside. Or it is the side of `footprints` nearest to the point `at`. Footprints also
-    turn a line the right way round, and may be a city model, which knows the base height too. With
-    only a `width` or `height`, the result is in metres but has no place on the map.
+    turn a line the right way round, and may be a city model, which knows the base height too;
+    `model_crs` is for one that names no CRS, or a wrong one. With only a `width` or `height`, the
+    result is in metres but has no place on the map.
 
     An oblique photo is rectified and cropped to its façade first. A head-on picture is cropped if
     it goes on past both ends of its façade, if it does not fit the wall's `height`, or if `crop` is
     on. Otherwise its edges are taken for the wall's ends and base. Heights are in metres. A picture
     is stretched only to a `top_height`; if it disagrees with `height`, the report has `doubts`.
     """
-    ends, system, plan = _base_line(line, footprints, at, crs)
+    ends, system, plan, ground = _base_line(line, footprints, at, crs, model_crs)
     if ends is None and width is None and height is None:
         raise InputError(
             "give the wall's base line, a footprint and a point, or its width or height"
@@ -105,23 +108,25 @@ def place(
         )
     elif height and facade.aspect_from == "picture" and abs(shown / height - 1) < _SAME:
         shown = height  # the difference is the rounding to pixels
-    base_height = base_height or (plan and plan.base_height) or 0
+    base_height = ground if base_height is None else float(base_height)
     left, right = ends or ((0, 0), (length, 0))
     wall = Wall(
         left,
         right,
         system,
-        float(base_height),
-        float(base_height + shown if top_height is None else top_height),
+        base_height,
+        float((base_height or 0) + shown if top_height is None else top_height),
         wall_id or _name(source, out),
         building_id or (plan.building_id if plan else None),
     )
     placed = on_wall(facade.raster, wall)
-    report |= wall_report(wall) | {
-        "pixel_size_m": [round(length / columns, 5), round(wall.height / rows, 5)]
-    }
+    report |= (
+        taken_at(raster)
+        | wall_report(wall)
+        | {"pixel_size_m": [round(length / columns, 5), round(wall.height / rows, 5)]}
+    )
     return delivered(
-        Result((source,), report, preview.of(placed), {"placed": placed}), out, progress
+        "place", Result((source,), report, preview.of(placed), {"placed": placed}), out, progress
     )
 
 
@@ -134,7 +139,7 @@ def _is_framed(source: Path, raster: Raster, length: float | None, height: float
     """Tell whether someone has already made a head-on picture's edges those of its wall."""
     if raster.grid.crs or source.name == _RECTIFIED:
         return True
-    if height is None or raster.focal_length:  # a camera's frame matches only by chance
+    if height is None or raster.exif.focal_lengths:  # a camera's frame matches only by chance
         return False
     return length is None or abs(length * raster.shape[0] / raster.shape[1] / height - 1) < _SAME
 
@@ -168,8 +173,9 @@ def _base_line(
     footprints: PathLike | None,
     at: Sequence[float] | None,
     crs: str | int | None,
-) -> tuple[tuple[Point, Point] | None, pyproj.CRS, Plan | None]:
-    """Return the wall's left and right ends, their CRS, and its footprint."""
+    model_crs: str | int | None,
+) -> tuple[tuple[Point, Point] | None, pyproj.CRS, Plan | None, float | None]:
+    """Return the wall's left and right ends, their CRS, its footprint, and its base height."""
     if line is not None and len(line) != 4:
         raise InputError("the base line needs four numbers: x0, y0, x1, y1")
     if at is not None and (len(at) != 2 or footprints is None or line is not None):
@@ -185,13 +191,15 @@ def _base_line(
     if footprints is None:
         if ends and system is None:
             raise InputError("the base line needs a CRS, such as EPSG:28992")
-        return ends, system if ends and system else LOCAL, None
+        return ends, system if ends and system else LOCAL, None, None
     if ends:
-        buildings = footprints_in(Path(footprints), system, ends)
+        buildings = footprints_in(Path(footprints), system, ends, model_crs)
         ends, plan = buildings.faced(ends)
     elif at is not None:
-        buildings = footprints_in(Path(footprints), system, [point := (float(at[0]), float(at[1]))])
+        buildings = footprints_in(
+            Path(footprints), system, [point := (float(at[0]), float(at[1]))], model_crs
+        )
         ends, plan = buildings.side_at(point)
     else:
         raise InputError("footprints need a point beside the wall, or a line")
-    return ends, buildings.crs, plan
+    return ends, buildings.crs, plan, buildings.base_height(plan, ends)

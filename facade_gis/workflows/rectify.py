@@ -14,7 +14,7 @@ from facade_gis.methods.rectify.planes import frontal
 from facade_gis.workflows import preview
 from facade_gis.workflows.inputs import about, model_path
 from facade_gis.workflows.marks import Numbers, rows_of
-from facade_gis.workflows.photos import STRAIGHT, Photo, Rectified
+from facade_gis.workflows.photos import STRAIGHT, Photo, Rectified, taken_at
 from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
 
 
@@ -69,7 +69,8 @@ def rectify(
     result.report["facades"] = [
         {"folder": name, **part.report} for name, part in result.parts.items()
     ]
-    return delivered(result, out, progress)
+    result.report |= taken_at(raster)
+    return delivered("rectify", result, out, progress)
 
 
 def _as_result(source: Path, facade: Rectified) -> Result:
@@ -80,7 +81,7 @@ def _as_result(source: Path, facade: Rectified) -> Result:
 
 def _pixels(given: Numbers | PathLike, count: int, form: str, grid: Grid) -> Array:
     if isinstance(given, str) or hasattr(given, "__fspath__"):
-        shapes = [feature.geometry for feature in read_features(Path(str(given)), grid)]
+        shapes = [shape for shape, _ in read_features(Path(str(given)), grid)]
         points = shapely.get_coordinates(shapely.extract_unique_points(shapes))
     else:
         points = rows_of(given, 2 * count if len(given) == 2 * count else 2, form).reshape(-1, 2)

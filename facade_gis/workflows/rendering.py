@@ -42,9 +42,9 @@ class Scene:
                     )
                 for filling in change.fillings:
                     label = label_named(filling.attributes["class"]) or Label.WINDOW
-                    for polygon in filling.polygons:
+                    for face in filling.faces:
                         self._put(
-                            polygon,
+                            face.rings,
                             side.frame,
                             INFERRED if filling.attributes["inferred"] else COLOURS[label],
                         )

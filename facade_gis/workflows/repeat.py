@@ -13,7 +13,8 @@ from facade_gis.arrays import Bytes
 from facade_gis.classes import COLOURS, Label
 from facade_gis.geo.raster_reading import read_raster
 from facade_gis.geo.rasters import coded
-from facade_gis.methods.boxes import Box, Element, outline_of, storey_height
+from facade_gis.geo.vectors import Layer
+from facade_gis.methods.boxes import Box, Element, outline_of, overlaps, stacked, storey_height
 from facade_gis.methods.openings import Survey, survey
 from facade_gis.methods.parsing import Layout
 from facade_gis.methods.repetition import (
@@ -24,15 +25,17 @@ from facade_gis.methods.repetition import (
 )
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import describe
+from facade_gis.workflows.folders import folder_for
 from facade_gis.workflows.inputs import about, model_path, score
 from facade_gis.workflows.marks import (
     MAX_EXAMPLES,
+    Earlier,
     Numbers,
     example_from,
     read_marks,
     read_openings,
 )
-from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
+from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
 
 _DETAIL = 0.85  # a second opinion need not be as sharp as a parse
 _PALETTE = [COLOURS[label] for label in (Label.WINDOW, Label.DOOR, Label.SHOP, Label.BALCONY)]
@@ -69,7 +72,7 @@ def repeat(
     raster = read_raster(inputs[0])
     grid, pixels = raster.grid, raster.rgb
     marks = read_marks(box, click, examples, classes, grid)
-    earlier, known = ([], {}) if merge is None else read_openings(Path(merge), grid)
+    earlier, own_fields = ([], {}) if merge is None else read_openings(Path(merge), grid)
     witness = Witness(
         score(inputs[0], raster, model_path(model), detail=_DETAIL).scores if network else None,
         raster.shape,
@@ -89,19 +92,25 @@ def repeat(
     kinds = distinct(kinds)
 
     # A window that goes on behind its railing is truer than the part of it that repeats.
-    railed = [element for element in earlier if known[element.box]["behind_balcony"]]
-    plain = [element for element in earlier if not known[element.box]["behind_balcony"]]
+    railed = [e.element for e in earlier if e.flags["behind_balcony"]]
+    plain = [e.element for e in earlier if not e.flags["behind_balcony"]]
     merged = distinct([railed, list(chain(*kinds)), plain], in_order=True)
-    surveyed = _surveyed(list(chain(*merged)), known, witness)
+    surveyed = _surveyed(list(chain(*merged)), {e.element.box: e.flags for e in earlier}, witness)
     layers, report = describe(surveyed, raster.shape, grid, folder_for(inputs[0], out).name)
     del layers["balconies"]
+    if own_fields:
+        layers |= _with_own_fields(layers, surveyed, earlier, own_fields)
     report["kinds"] = [
         {"class": kind[0].name if kind else None, "count": len(kind)} for kind in kinds
     ]
     rasters = {"repetitions": coded(_painted(kinds, raster.shape), grid, _KIND_COLOURS)}
     picture = preview.with_openings(preview.small(pixels), surveyed, raster.shape)
     return delivered(
-        Result(inputs, report, picture, rasters, layers, grid.crs), out, progress, vector_format
+        "repeat",
+        Result(inputs, report, picture, rasters, layers, grid.crs),
+        out,
+        progress,
+        vector_format,
     )
 
 
@@ -112,6 +121,21 @@ def _surveyed(
     storey = storey_height([element.box for element in elements]) if elements else 1
     found = survey(Layout(witness.regions(), (), tuple(elements), storey))
     return Survey(tuple(replace(o, **known.get(o.box, {})) for o in found.openings), (), 0)
+
+
+def _with_own_fields(
+    layers: dict[str, Layer], found: Survey, earlier: list[Earlier], fields: dict[str, type]
+) -> dict[str, Layer]:
+    """Give the user's fields of each merged opening to the one that lies most in its place."""
+    boxes, features = stacked([o.box for o in found.openings]), layers["openings"].features
+    for _, values in features:
+        values.update(dict.fromkeys(fields))
+    for element, _, own in earlier:
+        shared = overlaps(stacked([element.box]), boxes)[0].clip(0).prod(-1)
+        either = element.box.area + (boxes[:, 2:] - boxes[:, :2]).prod(1) - shared
+        features[(shared / either).argmax()].properties.update(own)  # the 3D layer shares them
+    names = [name for name in layers if name.startswith("openings")]
+    return {name: replace(layers[name], fields={**layers[name].fields, **fields}) for name in names}
 
 
 def _painted(kinds: list[list[Element]], shape: tuple[int, int]) -> Bytes:

@@ -1,12 +1,9 @@
 """What every command returns, and its folder on disk."""
 
-import json
 import os
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +15,8 @@ from facade_gis.errors import InputError
 from facade_gis.geo.raster_writing import write_raster
 from facade_gis.geo.rasters import Raster
 from facade_gis.geo.vectors import FORMATS, Layer, write_layers
+from facade_gis.workflows.folders import folder_for
+from facade_gis.workflows.reports import write_report
 from facade_gis.workflows.staging import REPORT, staged
 
 PathLike = str | os.PathLike[str]
@@ -62,6 +61,7 @@ class Result:
     crs: CRS | None = None
     folder: Path | None = None
     parts: dict[str, "Result"] = field(default_factory=dict, repr=False)
+    command: str = "save"
 
     def save(self, folder: PathLike, *, vector_format: str = "gpkg") -> list[str]:
         """Write all files into `folder` and return their names. None appears until all are."""
@@ -72,13 +72,13 @@ class Result:
         if vector_format == "geojson" and self.crs and not self.crs.to_epsg():
             raise InputError("GeoJSON cannot hold a CRS that has no EPSG code; use a GeoPackage")
         folder = Path(folder).absolute()
-        with staged(folder, self.inputs, "+".join([*self.rasters, *self.layers])) as staging:
-            self._write(staging, vector_format)
-            names = [str(path.relative_to(staging)) for path in staging.rglob("*.*")]
+        with staged(folder, self.inputs, self.command) as staging:
+            self._write(staging, folder, vector_format)
+            names = [path.relative_to(staging).as_posix() for path in staging.rglob("*.*")]
         self.folder = folder
         return names
 
-    def _write(self, staging: Path, vector_format: str) -> None:
+    def _write(self, staging: Path, folder: Path, vector_format: str) -> None:
         with ThreadPoolExecutor(1) as beside:
             preview = beside.submit(write_preview, staging / "preview.png", self.preview)
             for name, raster in self.rasters.items():
@@ -88,46 +88,24 @@ class Result:
                     staging / next(iter(self.layers)), self.layers, self.crs, vector_format
                 )
         preview.result()
-        write_report(staging / REPORT, self.inputs[0], self.report)
+        write_report(staging / REPORT, folder, self.inputs[0], self.report)
         for name, part in self.parts.items():
             (staging / name).mkdir()
-            part._write(staging / name, vector_format)
+            part._write(staging / name, folder / name, vector_format)
 
 
 def write_preview(path: Path, picture: Bytes) -> None:
     path.write_bytes(cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].data)
 
 
-def write_report(path: Path, source: Path, report: dict[str, Any]) -> None:
-    content = {"format": 1, "input": str(source.resolve()), **report}
-    path.write_text(
-        json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8", "backslashreplace"
-    )
-
-
-def folder_for(
-    source: Path, out: PathLike | None, stem: str | None = None, taken: Container[str] = ()
-) -> Path:
-    """Return `out/<stem>`, or `<stem>-2` and so on if that holds the results of another file.
-
-    `taken` has names, in lower case, that are promised to others.
-    """
-    stem = stem or source.stem.rstrip(". ") or "facade"
-    for number in count(1):
-        folder = Path(out or "") / (stem if number == 1 else f"{stem}-{number}")
-        if folder.name.lower() in taken:
-            continue
-        if out is None or not os.path.exists(folder / REPORT):
-            break
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            if json.loads((folder / REPORT).read_bytes())["input"] == str(source.resolve()):
-                break
-    return folder
-
-
 def delivered(
-    result: Result, out: PathLike | None, progress: Progress, vector_format: str = "gpkg"
+    command: str,
+    result: Result,
+    out: PathLike | None,
+    progress: Progress,
+    vector_format: str = "gpkg",
 ) -> Result:
+    result.command = command
     if out is not None:
         progress(0.9, "Writing the results")
         result.save(folder_for(result.inputs[0], out), vector_format=vector_format)

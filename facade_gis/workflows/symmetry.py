@@ -6,8 +6,9 @@ from facade_gis.geo.vectors import Feature, Layer
 from facade_gis.methods.regularity import find_regularity
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import cells_to_pixels, polygon, wall_id
+from facade_gis.workflows.folders import folder_for
 from facade_gis.workflows.inputs import read_scored
-from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
+from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
 
 _FIELDS = {"wall_id": str, "strength": float}
 
@@ -51,4 +52,4 @@ def symmetry(
             "strength": values["strength"],
         }
     result = Result(scored.inputs, {"symmetry": report}, canvas, {}, layers, grid.crs)
-    return delivered(result, out, progress, vector_format)
+    return delivered("symmetry", result, out, progress, vector_format)

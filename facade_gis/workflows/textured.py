@@ -23,7 +23,30 @@ from facade_gis.workflows.result import Result
 
 
 def from_texture(texture: dict[str, Any], *, parse: bool, model: str | None) -> Result:
-    """Unwarp a wall as `textured_items` describes it, and parse it if it is legible."""
+    """Unwarp a wall as `textured_items` describes it, and parse it if it is legible.
+
+    Of several themes, such as a photo and a solar map, the one that shows the most is taken.
+    """
+    themes, tried, problems = texture["themes"], [], []
+    for theme in themes:
+        try:
+            tried.append((_from_theme(texture, theme, parse or len(themes) > 1, model), theme))
+        except Unusable as problem:
+            problems.append(problem)
+    if not tried:
+        raise problems[0]
+    best, theme = max(tried, key=lambda pair: _merit(pair[0]))
+    return best if parse or len(themes) == 1 else _from_theme(texture, theme, False, model)
+
+
+def _merit(result: Result) -> tuple[float, float]:
+    features = result.layers["openings"].features if result.layers else []
+    return sum(values["confidence"] for _, values in features), result.report.get("seen", 0)
+
+
+def _from_theme(
+    texture: dict[str, Any], theme: list[Any], parse: bool, model: str | None
+) -> Result:
     facts, inputs = texture["wall"], (Path(texture["model"]),)
     left, right = map(tuple, facts["line"])
     wall = Wall(
@@ -32,7 +55,7 @@ def from_texture(texture: dict[str, Any], *, parse: bool, model: str | None) -> 
     )  # fmt: skip
     patches = [
         Patch([list(map(tuple, ring)) for ring in rings], places, Path(image))
-        for rings, places, image in texture["patches"]
+        for rings, places, image in theme
     ]
     picture, valid, pixel = unwarped(patches, wall.length, wall.height)
     across, down = wall.length / valid.shape[1], wall.height / len(valid)

@@ -12,13 +12,13 @@ from facade_gis.methods.scores import resized
 from facade_gis.workflows.evaluate import in_words, judged
 from facade_gis.workflows.examples import Example, Paths, find_examples, uncorrected
 from facade_gis.workflows.inputs import model_path, score
+from facade_gis.workflows.reports import write_report
 from facade_gis.workflows.result import (
     PathLike,
     Progress,
     Summary,
     silent,
     within,
-    write_report,
 )
 from facade_gis.workflows.staging import REPORT, protect, staged
 
@@ -65,7 +65,7 @@ def train(
         lessons,
         lambda done: progress(0.2 + 0.7 * done, "Learning"),
     )
-    with staged(target.parent, inputs, target.name) as staging:
+    with staged(target.parent, inputs, "train", f"{target.stem}.") as staging:
         (staging / target.name).write_bytes(content)
         after = judged(held, staging / target.name, within(progress, 0.9, 1))
         gain = (
@@ -91,7 +91,7 @@ def train(
                 *uncorrected(learned + held),
             ],
         }
-        write_report(staging / f"{target.stem}.{REPORT}", learned[0].picture, report)
+        write_report(staging / f"{target.stem}.{REPORT}", target.parent, learned[0].picture, report)
     return Summary(target.parent, report)
 
 

@@ -13,8 +13,9 @@ from facade_gis.methods.parsing import Layout, parse_scores
 from facade_gis.methods.tracing import is_shop_storey, trace
 from facade_gis.workflows import preview
 from facade_gis.workflows.features import describe
+from facade_gis.workflows.folders import folder_for
 from facade_gis.workflows.inputs import Scored, about, codes, read_companion, read_mask, read_scored
-from facade_gis.workflows.result import PathLike, Progress, Result, delivered, folder_for, silent
+from facade_gis.workflows.result import PathLike, Progress, Result, delivered, silent
 
 
 def vectorize(
@@ -67,7 +68,7 @@ def vectorize(
         layers,
         raster.grid.crs,
     )
-    return delivered(result, out, progress, vector_format)
+    return delivered("vectorize", result, out, progress, vector_format)
 
 
 def _with_fronts(layout: Layout, storeys: list[Element], scored: Scored) -> Layout:

@@ -1,22 +1,26 @@
 """A city model's walls as lines, 3D polygons and placed pictures."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import shapely
 from shapely import affinity
 
-from facade_gis.city.files import SUFFIXES, open_model
-from facade_gis.city.frames import Frames
-from facade_gis.city.model import CityFile
+from facade_gis.city.crs_names import stated_crs
+from facade_gis.city.files import SUFFIXES, models_in, open_model
+from facade_gis.city.frames import Frames, frames_of
 from facade_gis.city.sides import Side
-from facade_gis.city.survey import Neighbourhood, all_sides
-from facade_gis.city.textures import patches_of
+from facade_gis.city.storage import ModelFile, members_of, unpack
+from facade_gis.city.survey import Neighbourhood, all_sides, why_no_walls
+from facade_gis.city.textures import themes_of
 from facade_gis.errors import InputError, Unusable
 from facade_gis.geo.vectors import Layer
 from facade_gis.geo.wall import MAX_WALL_METRES, vertical_unit
 from facade_gis.jobs.merging import OPENING_LAYERS, TABLE_FIELDS, Item, Job
-from facade_gis.workflows.batch import Requests, listed
-from facade_gis.workflows.result import PathLike, Progress, Summary, folder_for, silent
+from facade_gis.workflows.batch import Requests, listed, skipped_note
+from facade_gis.workflows.folders import folder_for, legal_name
+from facade_gis.workflows.result import PathLike, Progress, Summary, silent
+from facade_gis.workflows.staging import staged
 
 _LAYERS = {"walls": OPENING_LAYERS["walls"], "walls_3d": Layer("MultiPolygon Z", TABLE_FIELDS, [])}
 
@@ -25,6 +29,7 @@ def walls(
     city: PathLike | Sequence[PathLike],
     out: PathLike,
     *,
+    model_crs: str | int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -32,28 +37,41 @@ def walls(
     """Extract the walls of a CityJSON or CityGML model, or of its tiles, into `out/<stem>/`.
 
     `walls.gpkg` has their base lines and their 3D polygons. Each wall with a photo texture gets a
-    folder with that as a placed picture; the others get a status that says why not.
+    folder with that as a placed picture; the others get a status that says why not. `model_crs` is
+    for a model that names no CRS, or a wrong one.
     """
     progress(0, "Reading the model")
-    paths = listed(city, SUFFIXES)
-    models = [open_model(path) for path in paths]
-    folder = folder_for(paths[0], out).absolute()
-    items = textured_items(neighbourhood(models), Requests("place", {}, folder), with_polygons=True)
-    summary = Job(folder, tuple(paths), workers, scheduler, progress).run(items, _LAYERS)
+    paths, skipped = listed(city, SUFFIXES, Path(out).absolute())
+    if not paths:
+        raise InputError("give a city model")
+    folder = folder_for(paths[0], out, Path(ModelFile(paths[0]).name).stem).absolute()
+    files = unpacked(paths, folder / "textures", "walls")
+    models = [open_model(file, stated_crs(model_crs)) for file in files]
+    neighbours = Neighbourhood(models, frames_of(models))
+    items = textured_items(neighbours, Requests("place", {}, folder), with_polygons=True)
+    notes = skipped_note(skipped, "city models") + neighbours.frames.notes
+    if next(all_sides(models, neighbours.frames), None) is None:
+        notes.append(why_no_walls(models, neighbours.frames))
+    job = Job("walls", folder, tuple(paths), workers, scheduler, progress)
+    summary = job.run(items, _LAYERS, {"notes": notes})
     pictures = summary.report["statuses"].get("done", 0)
-    summary.report["notes"] = [f"{pictures} walls have a picture; see {folder / 'walls.gpkg'}."]
+    notes.insert(0, f"{pictures} walls have a picture; see {folder / 'walls.gpkg'}.")
     return summary
 
 
-def neighbourhood(models: list[CityFile]) -> Neighbourhood:
-    names = list(dict.fromkeys(model.crs_name for model in models if model.crs_name))
-    frames, *others = [Frames(name) for name in names] or [Frames(None)]
-    for other in others:
-        if other.crs != frames.crs:
-            raise InputError(
-                f"the tiles must share a CRS, but have {frames.crs.name} and {other.crs.name}"
-            )
-    return Neighbourhood(models, frames)
+def unpacked(paths: list[Path], folder: Path, command: str) -> list[ModelFile]:
+    """Return the models in these files. What else a zip holds is unpacked into `folder`."""
+    files = []
+    for path in paths:
+        home = folder / legal_name(path.stem)
+        if not (models := models_in(path, home)):
+            raise InputError(f"{path}: the archive holds no CityJSON or CityGML file")
+        own = {model.member for model in models}
+        if models[0].member and (others := [n for n in members_of(path) if n not in own]):
+            with staged(home, paths, command) as staging:
+                unpack(path, others, staging)
+        files += models
+    return files
 
 
 def textured_items(
@@ -73,22 +91,22 @@ def textured_items(
         }
         try:
             free = _free_part(side, neighbours)
-            patches = patches_of(side, model.path)
+            themes = themes_of(side, model.file)
             texture = {
-                "model": str(model.path.absolute()),
+                "model": str(model.file.path.absolute()),
                 "wall": row | {"line": side.base_line, "crs": crs},
                 "free": affinity.translate(free, -left, -base).wkt,
-                "patches": [(p.rings, p.places, str(p.image.absolute())) for p in patches],
+                "themes": [[(p.rings, p.places, str(p.image)) for p in theme] for theme in themes],
             }
-            images = dict.fromkeys(patch.image for patch in patches)
-            item = requests.item(model.path, side.id, done, images, texture=texture)
+            images = dict.fromkeys(patch.image for theme in themes for patch in theme)
+            item = requests.item(model.file.path, side.id, done, images, texture=texture)
         except Unusable as skipped:
             item = Item(side.id, done)
             row |= skipped.report
         item.row, item.crs = row, frames.crs
         item.shapes = {"walls": shapely.LineString(side.base_line)}
         if with_polygons:
-            faces = (side.body.faces[index].rings for index in side.faces)
+            faces = (side.body.faces[index].proper_rings for index in side.faces)
             item.shapes["walls_3d"] = shapely.MultiPolygon(
                 [upright(side, rings, frames) for rings in faces]
             )
@@ -114,7 +132,10 @@ def _free_part(side: Side, neighbours: Neighbourhood) -> shapely.Geometry:
         raise Unusable("invalid", f"it is over the limit of {MAX_WALL_METRES} m")
     if side.existing:
         raise Unusable("has openings", "the model has openings here already")
-    free = side.outline.difference(neighbours.cover(side))
+    try:
+        free = side.outline.difference(neighbours.cover(side))
+    except shapely.errors.GEOSException as error:
+        raise Unusable("invalid", "its outline crosses itself") from error
     if free.area < side.outline.area and free.buffer(-0.6).area < 0.01:
         raise Unusable("party wall", "another wall stands against it")
     return free

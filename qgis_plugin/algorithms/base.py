@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from qgis.core import (
-    QgsCoordinateReferenceSystem,
     QgsProcessingAlgorithm,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterNumber,
@@ -11,11 +10,6 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ..text import ICON, tr
-
-
-def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
-    """Prefer the code: QGIS's WKT can add a datum shift, and then names another CRS."""
-    return crs.authid() if crs.authid().startswith("EPSG:") else crs.toWkt()
 
 
 def number(name: str, label: str) -> QgsProcessingParameterNumber:

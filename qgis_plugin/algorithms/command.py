@@ -20,9 +20,9 @@ from qgis.core import (
 
 from .. import client, crs_lifetime, environment, outputs
 from ..child import Cancelled
-from ..run import Parameters, Run
+from ..run import Parameters, Run, crs_text
 from ..text import tr
-from .base import Algorithm, crs_text
+from .base import Algorithm
 
 TOTALS = {
     "floors": "Floors",
@@ -123,7 +123,7 @@ class Command(Algorithm):
     def _execute(self, run: Run, feedback: QgsProcessingFeedback) -> Parameters:
         given = {**self.arguments(run), **self.options(run), "out": self.out(run)}
         source: Any = run.value("RasterLayer", "INPUT") if self.on_picture else None
-        crs: QgsCoordinateReferenceSystem | None = source.crs() if self.on_input else None
+        crs: QgsCoordinateReferenceSystem | None = run.picture_crs() if self.on_input else None
         assigned = (
             crs_text(crs)
             if crs is not None and crs.isValid() and crs != source.dataProvider().crs()
@@ -151,7 +151,9 @@ class Command(Algorithm):
                 )
             )
             if destination:
-                title = run.title() if source else report.get("wall_id") or run.name("INPUT")
+                title = (
+                    run.title() if self.on_picture else report.get("wall_id") or run.name("INPUT")
+                )
                 outputs.present(output, destination, title, reply, crs, run.context)
                 results[output.name] = destination
             elif output in paths:

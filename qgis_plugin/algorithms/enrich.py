@@ -1,5 +1,8 @@
 from __future__ import annotations
 
+import re
+import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,9 +21,27 @@ from ..run import Parameters, Run
 from ..text import tr
 from .base import number
 from .many import ManyCommand, folder_parameter
-from .walls import city_parameter
+from .walls import city_parameter, model_crs_parameter
 
 _SUFFIXES = (".gml", ".xml", ".citygml", ".json", ".jsonl", ".cityjson")
+_CITY = re.compile(rb"City(JSON|Objects|Model)|opengis\.net/citygml")
+
+
+def _suffix(run: Run) -> str | None:
+    """Return the suffix of the model, also inside an archive; or None for tiles."""
+    path = Path(run.value("File", "INPUT") or "footprints.json")
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if _is_model(archive, name)]
+        return None if len(names) > 1 else Path("".join(names)).suffix
+    inner = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return None if run.given("TILES") else inner.suffix
+
+
+def _is_model(archive: zipfile.ZipFile, name: str) -> bool:
+    with suppress(RuntimeError, zipfile.BadZipFile), archive.open(name) as file:
+        return name.lower().endswith(_SUFFIXES) and bool(_CITY.search(file.read(10**5)))
+    return False  # the library says what is wrong with it
 
 
 class Enrich(ManyCommand):
@@ -47,6 +68,7 @@ class Enrich(ManyCommand):
             )
         self.add_wall_layer("WALLS", "Their walls, or a wall layer with pictures", optional=True)
         self.addParameter(number("RECESS", "Set openings back by, in metres"))
+        self.add_advanced(model_crs_parameter())
         self.add_advanced(folder_parameter("TILES", "A folder of tiles, in place of one model"))
         self.add_advanced(
             QgsProcessingParameterField(
@@ -96,7 +118,7 @@ class Enrich(ManyCommand):
         ]
 
     def delivered(self, run: Run) -> list[Output]:
-        prefix = "" if run.given("TILES") else f"{Path(self.out(run)).stem}."
+        prefix = "" if _suffix(run) is None else f"{Path(self.out(run)).stem}."
         wanted = [
             o
             for o in super().delivered(run)
@@ -106,10 +128,9 @@ class Enrich(ManyCommand):
 
     def out(self, run: Run) -> str:
         """A model keeps its format, so a name with no suffix of a model gets the input's."""
-        path = Path(run.destination("OUTPUT"))
-        if run.given("TILES"):
+        path, suffix = Path(run.destination("OUTPUT")), _suffix(run)
+        if suffix is None:
             return str(path.with_suffix(""))
-        suffix = Path(run.value("File", "INPUT") or "footprints.json").suffix
         if path.suffix.lower() in _SUFFIXES:
             return str(path)
         return f"{path.with_suffix('') if path.suffix == '.file' else path}{suffix}"
@@ -141,6 +162,7 @@ class Enrich(ManyCommand):
         return {
             **arguments,
             "city": next(filter(None, cities)),
+            "model_crs": run.crs("MODEL_CRS"),
             "recess": run.value("Double", "RECESS"),
             "inferred": not run.value("Boolean", "NO_INFERRED"),
             "lod3_only": run.value("Boolean", "LOD3_ONLY"),

@@ -17,7 +17,6 @@ from qgis.core import (
 
 from ..run import Parameters, Run
 from ..text import tr
-from .base import crs_text
 from .command import Command
 
 _FIELDS = {
@@ -78,14 +77,14 @@ class ManyCommand(Command):
         )
 
     def wall_layer(self, run: Run, name: str) -> Parameters:
-        file, crs = run.file_of(name), run.value("Crs", "CRS")
+        file = run.file_of(name)
         home = str(Path(file).parent) if file else run.project_folder()
         fields = {key: run.value("String", f"{key.upper()}_FIELD") for key in _FIELDS}
         return {
-            "walls": run.package(walls=name),
+            "walls": run.spreadsheet(name) or run.package(walls=name),
             "pictures": run.value("File", "PICTURES") or home,
             "fields": {key: field for key, field in fields.items() if field},
-            "crs": crs_text(crs) if crs is not None and crs.isValid() else None,
+            "crs": run.crs("CRS"),
         }
 
     def tell(self, report: Parameters, feedback: QgsProcessingFeedback) -> None:

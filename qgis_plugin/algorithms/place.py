@@ -14,9 +14,9 @@ from qgis.core import (
 )
 
 from ..outputs import Output
-from ..run import Parameters, Run
+from ..run import Parameters, Run, crs_text
 from ..text import tr
-from .base import crs_text, number
+from .base import number
 from .command import Command
 
 

@@ -72,10 +72,10 @@ class Repeat(Command):
         }
 
     def _drawn(self, run: Run) -> list[QgsGeometry]:
-        layer, drawn = run.value("RasterLayer", "INPUT"), run.clicked("POINT")
+        drawn = run.clicked("POINT")
         if run.given("BOX"):
             box = QgsGeometry.fromRect(
-                self.parameterAsExtent(run.parameters, "BOX", run.context, layer.crs())
+                self.parameterAsExtent(run.parameters, "BOX", run.context, run.picture_crs())
             )
             drawn.append(box)
         return drawn

@@ -1,6 +1,10 @@
 from __future__ import annotations
 
-from qgis.core import QgsProcessingParameterFile, QgsProcessingParameterFolderDestination
+from qgis.core import (
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFolderDestination,
+)
 
 from .. import styles
 from ..outputs import Output
@@ -12,13 +16,18 @@ from .many import ManyCommand
 def city_parameter(*, optional: bool) -> QgsProcessingParameterFile:
     kinds = (
         tr("City models")
-        + " (*.gml *.xml *.json *.jsonl *.cityjson *.citygml *.GML);;"
+        + " (*.gml *.xml *.json *.jsonl *.cityjson *.citygml *.GML *.zip *.gz);;"
         + tr("All files")
         + " (*)"
     )
     return QgsProcessingParameterFile(
         "INPUT", tr("City model (CityJSON or CityGML)"), optional=optional, fileFilter=kinds
     )
+
+
+def model_crs_parameter() -> QgsProcessingParameterCrs:
+    label = tr("CRS of a model that names none, or a wrong one")
+    return QgsProcessingParameterCrs("MODEL_CRS", label, optional=True)
 
 
 class Walls(ManyCommand):
@@ -34,6 +43,7 @@ class Walls(ManyCommand):
 
     def add_inputs(self) -> None:
         self.addParameter(city_parameter(optional=False))
+        self.add_advanced(model_crs_parameter())
 
     def add_destinations(self) -> None:
         super().add_destinations()
@@ -53,4 +63,4 @@ class Walls(ManyCommand):
         return run.folder("FOLDER")
 
     def arguments(self, run: Run) -> Parameters:
-        return {"city": run.value("File", "INPUT")}
+        return {"city": run.value("File", "INPUT"), "model_crs": run.crs("MODEL_CRS")}

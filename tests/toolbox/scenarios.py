@@ -466,7 +466,7 @@ def many_pictures_and_training(folder):
     found = run("batch", **parameters)
     assert found["WINDOWS"] == 3 * 38 and len(list(found["WALLS"].getFeatures("needs_look"))) == 1
     with closing(sqlite3.connect(folder / "out" / "openings.gpkg")) as database, database:
-        database.execute("UPDATE gpkg_contents SET last_change = '2020-01-01T00:00:00.000Z'")
+        database.execute("CREATE TABLE mine (note)")
     warnings, feedback = [], core.QgsProcessingFeedback()
     feedback.pushWarning = warnings.append
     run("batch", feedback, **parameters)
@@ -486,6 +486,21 @@ def many_pictures_and_training(folder):
     assert "not a model" in failure(
         "parse", INPUT=pictures[0], MODEL=model["OUTPUT"], OUTPUT=TEMPORARY
     )
+
+
+def files_that_qgis_cannot_read(folder):
+    """The test puts them there: a phone's photo, a workbook with a title, and a zipped model."""
+    assert run("parse", INPUT=str(folder / "phone.heic"), OUTPUT=TEMPORARY)["WINDOWS"] == 7
+    made = run(
+        "enrich",
+        INPUT=str(folder / "city.zip"),
+        MODEL_CRS="EPSG:28992",
+        WALLS=str(folder / "walls.xlsx"),
+        OUTPUT=TEMPORARY,
+        REPORT=TEMPORARY,
+    )
+    assert made["WINDOWS"] == 7 and made["OUTPUT"].endswith(".gml")
+    assert made["REPORT"].crs().authid() == "EPSG:28992"
 
 
 def in_a_model(folder):

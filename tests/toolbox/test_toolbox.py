@@ -5,11 +5,14 @@ import subprocess
 import sys
 import zipfile
 
+import pillow_heif
 import pyogrio
 import pytest
+from PIL import Image
 
 import facade_gis
-from tests.conftest import ROOT
+from tests.city_samples import SOUTH_WALL, city_gml
+from tests.conftest import ROOT, workbook
 
 pytestmark = pytest.mark.xdist_group("toolbox")  # so that each QGIS is set up once
 
@@ -41,6 +44,18 @@ def test_new_profile(fresh, name, tmp_path):
 )
 def test_after_set_up(ready, name, tmp_path):
     ready.scenario(name, tmp_path)
+
+
+def test_files_that_qgis_cannot_read(ready, front, tmp_path):
+    pillow_heif.from_pillow(Image.fromarray(front)).save(tmp_path / "phone.heic", quality=90)
+    workbook(
+        tmp_path / "walls.xlsx",
+        Street=[["Title"], ["image", "x0", "y0", "x1", "y1"], ["phone.heic", *SOUTH_WALL]],
+    )
+    with zipfile.ZipFile(tmp_path / "city.zip", "w") as archive:
+        text = city_gml(tmp_path / "a.gml").read_text("utf-8")
+        archive.writestr("a.gml", text.replace('srsName="EPSG:7415"', ""))
+    ready.scenario("files_that_qgis_cannot_read", tmp_path)
 
 
 def test_an_existing_python(fresh, tmp_path):

@@ -25,9 +25,12 @@ _ORDER = (
     "adeOfAbstractCityObject spaceType volume area boundary lod0Point lod0FootPrint lod0RoofEdge "
     "lod0MultiSurface lod0MultiCurve lod1Solid lod1MultiSurface lod2Solid lod2MultiSurface "
     "lod2MultiCurve lod1TerrainIntersection lod2TerrainIntersection outerBuildingInstallation "
-    "interiorBuildingInstallation boundedBy lod3Solid lod3MultiSurface lod4MultiSurface pointCloud "
-    "adeOfAbstractThematicSurface opening fillingSurface"
+    "interiorBuildingInstallation boundedBy lod3Solid lod3MultiSurface lod3MultiCurve "
+    "lod3TerrainIntersection lod4MultiSurface pointCloud adeOfAbstractThematicSurface "
+    "opening fillingSurface"
 )
+_TERRAIN = "TerrainIntersection"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _RANKS = {name: rank for rank, name in enumerate(_ORDER.split(), 1)}
 
 
@@ -102,7 +105,7 @@ class Dialect:
             if not isinstance(other.tag, str):
                 continue
             name = name_of(other)
-            if self.modern and name.endswith("TerrainIntersection"):
+            if self.modern and name.endswith(_TERRAIN) and not child.tag.endswith(_TERRAIN):
                 continue
             if other.tag.startswith(f"{{{self.gml}}}") or _RANKS.get(name, rank + 1) <= rank:
                 place = index + 1
@@ -124,8 +127,10 @@ class Dialect:
             if value is None:
                 continue
             kind = {float: "double", int: "int"}.get(type(value), "string")
-            text = self.new(
-                "gen:value", text=str(value).lower() if isinstance(value, bool) else str(value)
+            written = str(value).lower() if isinstance(value, bool) else str(value)
+            name, text = (
+                _NOT_XML.sub(" ", name),
+                self.new("gen:value", text=_NOT_XML.sub(" ", written)),
             )
             if self.modern:
                 typed = self.new(

@@ -16,6 +16,7 @@ from facade_gis.city.citygml.looks import (
     read_looks,
     theme_of,
 )
+from facade_gis.city.citygml.promoting import installations, lower_parts, promote
 from facade_gis.city.citygml.shared import Shared
 from facade_gis.city.model import WALL, Body, Broken, Change, Face, Filling, Ring, mark_stand_ins
 
@@ -40,7 +41,7 @@ class GmlBuilding:
             )
 
         reader = Reader(member, dialect, looks)
-        self._ids = reader.ids
+        self._ids, self._looks = reader.ids, looks
 
         def find(name: str) -> Element:
             return self._ids[name] if name in self._ids else shared.find(name)
@@ -69,6 +70,8 @@ class GmlBuilding:
         writers = [_Writer(self._shapes[i], self.dialect, names.__next__) for i in changes]
         for writer, change in zip(writers, changes.values(), strict=True):
             writer.write(change)
+            parts = list(lower_parts(writer.shape.feature, self._ids))
+            promote(parts, self.dialect, writer.dresser, self._looks, names.__next__)
         if before is not None:
             try:
                 self._tidy(lod3_only, {name for writer in writers for name in writer.rewritten})
@@ -82,7 +85,13 @@ class GmlBuilding:
     def _tidy(self, lod3_only: bool, rewritten: set[str]) -> None:
         """Remove the lower levels if asked to, and the looks of all that is gone."""
         for feature in list(self.member.iter(*FEATURES)) if lod3_only else ():
-            for owner in (feature, *boundary_surfaces(feature, self._ids)):
+            attached = (
+                element
+                for owner in installations(feature, self._ids)
+                if any(name_of(part).startswith("lod3") for e in owner for part in children(e))
+                for element in owner
+            )
+            for owner in (feature, *boundary_surfaces(feature, self._ids), *attached):
                 for part in list(children(owner)):
                     if name_of(part).startswith(("lod0", "lod1", "lod2")):
                         owner.remove(part)
@@ -155,18 +164,20 @@ class _Writer:
             keeps_id = kept is not None and kept not in self.rewritten
             polygon = self._polygon(piece.rings, kept if keeps_id else None)
             self.rewritten.update([kept] if kept else [])
-            name, *rings = (
-                e.get(self.dialect.id) for e in polygon.iter("{*}Polygon", "{*}LinearRing")
-            )
-            for look in origin.looks:
-                self.dresser.add(look, name)
-            for texture in piece.textures:
-                self.dresser.add(texture.source, name, dict(zip(rings, texture.rings, strict=True)))
-            polygons.append(polygon)
+            polygons.append(self._dressed(polygon, piece, origin.looks))
         return polygons
 
+    def _dressed(self, polygon: Element, face: Face, looks: list[Look]) -> Element:
+        name, *rings = (e.get(self.dialect.id) for e in polygon.iter("{*}Polygon", "{*}LinearRing"))
+        for look in looks:
+            self.dresser.add(look, name)
+        for texture in face.textures:
+            self.dresser.add(texture.source, name, dict(zip(rings, texture.rings, strict=True)))
+        return polygon
+
     def _fill(self, wall: Element, filling: Filling) -> list[Element]:
-        polygons = [self._polygon(rings) for rings in filling.polygons]
+        projected = [look for look in self.shape.origins[filling.host].looks if look.image]
+        polygons = [self._dressed(self._polygon(f.rings), f, projected) for f in filling.faces]
         name = f"bldg:{filling.kind}|con:{filling.kind}Surface"
         feature = self._new(name, self._multi_surface(polygons), id=self._fresh_id())
         self.dialect.set_attributes(feature, filling.attributes)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
-from facade_gis.city.citygml.looks import Look
+from facade_gis.city.citygml.looks import Look, Places
+from facade_gis.city.frames import Frame
 from facade_gis.city.model import (
     DOOR,
     FARTHEST,
@@ -19,11 +20,14 @@ from facade_gis.city.model import (
     edges_of,
     open_edges,
 )
+from facade_gis.city.sides import facing
+from facade_gis.city.texturing import completed
 
 _POLYGONS = ("Polygon", "PolygonPatch", "Triangle", "Rectangle")
 _FILLINGS = {"Window": WINDOW, "WindowSurface": WINDOW, "Door": DOOR, "DoorSurface": DOOR}
 _GEOMETRY = re.compile(r"lod([123])(Solid|MultiSurface)")
 _DEEPEST = 40
+_SAME_SIZE = 2  # a solid with up to this many times its surfaces' area is taken to repeat them
 
 
 @dataclass
@@ -150,18 +154,22 @@ class Reader:
             raise Broken("a polygon has no ring")
         order = slice(None, None, -1 if flipped else 1)
         face, origin = Face([_points(ring)[order] for ring in rings]), Origin(polygon, None, [])
-        names = filter(None, (element.get(self._id) for element in (polygon, *above)))
+        # Some files aim a texture at the ring rather than its polygon.
+        names = filter(None, (element.get(self._id) for element in (polygon, *rings, *above)))
+        mapped: dict[Look, dict[str, Places]] = {}
         for look in (look for name in names for look in self._looks(name)):
             if look.places is None:
                 origin.looks.append(look)
-                continue
-            listed = [look.places.get(ring.get(self._id), []) for ring in rings]
-            pairs = list(zip(listed, face.rings, strict=True))
-            if all(len(places) >= len(points) for places, points in pairs):
-                mapped = [
-                    [(u, v) for u, v in places[: len(points)]][order] for places, points in pairs
-                ]
-                face.textures.append(Texture(look.image, mapped, look._replace(places=None)))
+            else:
+                mapped.setdefault(look._replace(places=None), {}).update(look.places)
+        for look, places in mapped.items():
+            listed = [places.get(ring.get(self._id), []) for ring in rings]
+            if whole := completed([ring[order] for ring in face.rings], listed):
+                turned = [[(u, v) for u, v in ring][order] for ring in whole]
+                back = look.back and not flipped
+                face.textures.append(
+                    Texture(look.image, turned, look, look.theme, back, look.mirrors)
+                )
         return face, origin
 
 
@@ -176,6 +184,12 @@ def _mend_wholes(shape: Shape) -> None:
     shells = [shell for whole in shape.wholes for shell in shells_of(whole) if len(shell)]
     if all(index < count for index in listed):  # it only leaves some walls out
         return
+    if _size(shape.faces[count:]) > _SAME_SIZE * _size(shape.faces[:count]):
+        for face in shape.faces[
+            count:
+        ]:  # it is more than they are, such as a house beside its annex
+            face.kind = None
+        return
     del shape.faces[count:], shape.origins[count:]
     if len(shells) == 1 and not open_edges(face.rings for face in shape.faces):
         shape.members = {member: [] for member in shape.members} | {
@@ -183,6 +197,10 @@ def _mend_wholes(shape: Shape) -> None:
         }
     else:
         shape.wholes = []
+
+
+def _size(faces: list[Face]) -> float:
+    return sum(facing(face.rings[0], Frame()).area for face in faces)
 
 
 def _content(element: Element, ids: dict[str, Element]) -> Iterator[Element]:
@@ -203,6 +221,6 @@ def _points(ring: Element) -> Ring:
         raise Broken("a ring is not a list of 3D points") from error
     if not all(abs(value) < FARTHEST for value in values):
         raise Broken("a coordinate is out of range")
-    if len(points) < 4:
-        raise Broken("a ring has fewer than three points")
-    return points[:-1] if points[0] == points[-1] else points
+    if not points:
+        raise Broken("a ring has no points")
+    return points[:-1] if len(points) > 1 and points[0] == points[-1] else points

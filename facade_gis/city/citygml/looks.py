@@ -34,6 +34,8 @@ class Look(NamedTuple):
     image: str = ""
     places: dict[str, Places] | None = None
     matrix: str | None = None
+    back: bool = False
+    mirrors: bool = False
 
 
 def read_looks(member: Element, theme: str | None, find: Find) -> Iterator[tuple[str, Look]]:
@@ -41,7 +43,12 @@ def read_looks(member: Element, theme: str | None, find: Find) -> Iterator[tuple
     for data in _followed(member, find):
         bare = data.makeelement(data.tag, nsmap={data.prefix: data.nsmap[data.prefix]})
         bare.extend(copy.deepcopy(part) for part in children(data) if name_of(part) not in _TARGETS)
-        look = Look(theme, serialised(bare).decode(), (data.findtext("{*}imageURI") or "").strip())
+        image, front, wrap = (
+            (data.findtext(f"{{*}}{name}") or "").strip()
+            for name in ("imageURI", "isFront", "wrapMode")
+        )
+        back, mirrors = front in ("false", "0"), wrap == "mirror"
+        look = Look(theme, serialised(bare).decode(), image, back=back, mirrors=mirrors)
         for target in children(data, *_TARGETS):
             holder = next(target.iterfind("*/{*}textureParameterization"), target)
             mapping = next(_followed(holder, find), None)
@@ -72,11 +79,6 @@ def drop_targets(member: Element, ids: Container[str]) -> bool:
         target.getparent().remove(target)
     may_be_linked = any(data.attrib for data in children(member))
     return not gone or len(gone) < len(targets) or may_be_linked
-
-
-def relink_images(element: Element, relink: Callable[[str], str]) -> None:
-    for path in element.iter("{*}imageURI"):
-        path.text = relink((path.text or "").strip())
 
 
 class Dresser:

@@ -27,6 +27,7 @@ class Shared:
             "CREATE TABLE data (appearance, theme, xml); CREATE INDEX by_place ON data "
             "(appearance);"
             "CREATE TABLE named (id PRIMARY KEY, data); CREATE TABLE dropped (id PRIMARY KEY);"
+            "CREATE TABLE foreign_targets (id PRIMARY KEY);"
             "CREATE TABLE looks (target, look); CREATE INDEX by_target ON looks (target)"
         ).execute
 
@@ -44,8 +45,10 @@ class Shared:
         links = (element.get(HREF) for element in member.iterfind(f".//*[@{HREF}]"))
         self.linked |= {link[1:] for link in links if link.startswith("#")} - own
         for data in member.iter(*SURFACE_DATA):
-            if target_ids(data) - own:
+            if foreign := target_ids(data) - own:
                 self.keep(data, None)
+                for name in foreign:
+                    self._run("INSERT OR IGNORE INTO foreign_targets VALUES (?)", (name,))
 
     def index(self) -> None:
         """Read what was kept, now that all it may link to is known."""
@@ -68,14 +71,25 @@ class Shared:
         for name in names:
             self._run("INSERT OR IGNORE INTO dropped VALUES (?)", (name,))
 
+    def is_dropped(self, name: str) -> bool:
+        return bool(self._run("SELECT 1 FROM dropped WHERE id = ?", (name,)).fetchone())
+
+    def dangles(self) -> bool:
+        """Tell whether one member has a look for something that another has dropped."""
+        return bool(self._run("SELECT 1 FROM dropped JOIN foreign_targets USING (id)").fetchone())
+
+    def drop_foreign(self, member: Element) -> None:
+        """Remove a member's targets that were dropped from other members."""
+        own = set(member.xpath(_IDS, smart_strings=False))
+        for data in list(member.iter(*SURFACE_DATA)):
+            if not drop_targets(data, set(filter(self.is_dropped, target_ids(data) - own))):
+                data.getparent().remove(data)
+
     def data_of(self, appearance: int) -> Iterator[Element]:
         """Yield an appearance's surface data, less the targets that were dropped."""
         for (xml,) in self._run(
             "SELECT xml FROM data WHERE appearance = ? ORDER BY rowid", (appearance,)
         ):
             data = parsed(xml)
-            query = "SELECT 1 FROM dropped WHERE id = ?"
-            if drop_targets(
-                data, {n for n in target_ids(data) if self._run(query, (n,)).fetchone()}
-            ):
+            if drop_targets(data, set(filter(self.is_dropped, target_ids(data)))):
                 yield data

@@ -1,23 +1,41 @@
 """The file as a stream of members, so that its size does not matter."""
 
+import copy
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from lxml import etree
 
-from facade_gis.city.citygml.dialect import Dialect, Element, children, name_of, parsed, serialised
-from facade_gis.city.citygml.editing import FEATURES, GmlBuilding
-from facade_gis.city.citygml.looks import (
-    SURFACE_DATA,
-    relink_images,
+from facade_gis.city.citygml import wfs
+from facade_gis.city.citygml.dialect import (
+    XLINK,
+    Dialect,
+    Element,
+    children,
+    name_of,
+    parsed,
+    serialised,
 )
+from facade_gis.city.citygml.editing import FEATURES, GmlBuilding
+from facade_gis.city.citygml.looks import SURFACE_DATA
 from facade_gis.city.citygml.shared import Shared
 from facade_gis.city.model import Building
+from facade_gis.city.storage import Links, ModelFile
 from facade_gis.errors import InputError
 
 _APPEARANCE = "appearanceMember"
-_WATCHED = ("{*}CityModel", "{*}cityObjectMember", "{*}featureMember", f"{{*}}{_APPEARANCE}")
+_WATCHED = (
+    "{*}CityModel",
+    "{*}cityObjectMember",
+    "{*}featureMember",
+    f"{{*}}{_APPEARANCE}",
+    *wfs.WATCHED,
+)
+_LINKS = etree.XPath(
+    ".//@codeSpace | .//@xlink:href[not(starts-with(., '#'))]", namespaces={"xlink": XLINK}
+)
+_SCHEMAS = "{http://www.w3.org/2001/XMLSchema-instance}schemaLocation"
 
 
 class CityGml:
@@ -25,9 +43,8 @@ class CityGml:
 
     suffixes: tuple[str, ...] = (".gml", ".xml", ".citygml")
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.count = path, 0
-        self.crs_name: str | None = None
+    def __init__(self, file: ModelFile, crs_name: str | None = None) -> None:
+        self.file, self.count, self.crs_name = file, 0, crs_name
         self._members = 0
         self._appearances: list[bytes] = []
         self._shared = Shared()
@@ -49,26 +66,40 @@ class CityGml:
             if building := self._building(part, number):
                 yield building
 
-    def rewrite(
-        self, target: Path, edit: Callable[[Building], None], relink: Callable[[str], str]
+    def rewrite(self, target: Path, edit: Callable[[Building], None], links: Links) -> None:
+        def enrich(part: Element, number: int) -> None:
+            if building := self._building(part, number):
+                edit(building)
+                self._shared.drop(building.dropped)
+
+        self._copy(target, enrich, links)
+        if self._shared.dangles():  # rare, and the member at fault may have been written already
+            first = target.rename(target.with_name(f"{target.name}.first"))
+            CityGml(ModelFile(first))._copy(target, lambda part, _: self._shared.drop_foreign(part))
+            first.unlink()
+
+    def _copy(
+        self, target: Path, change: Callable[[Element, int], None], links: Links | None = None
     ) -> None:
-        start, end = _halves(self._root)
+        root = copy.deepcopy(self._root)
+        if links:
+            _relink(root, links)
+        start, end = _halves(root)
         with target.open("wb") as file:
             file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n' + self._prologue + start)
             waiting = self._members
             for number, part in enumerate(self._parts()):
                 if _is(part, _APPEARANCE):
                     continue
-                if building := self._building(part, number):
-                    edit(building)
-                    self._shared.drop(building.dropped)
-                self._write(file, part, relink)
+                if isinstance(part.tag, str):
+                    change(part, number)
+                self._write(file, part, links)
                 if _is(part, "cityObjectMember", "featureMember"):
                     waiting -= 1
                     if not waiting:
-                        self._write_appearances(file, relink)
+                        self._write_appearances(file, links)
             if not self._members:
-                self._write_appearances(file, relink)
+                self._write_appearances(file, links)
             file.write(b"\n" + end + b"\n")
 
     def _building(self, part: Element, number: int) -> GmlBuilding | None:
@@ -80,20 +111,21 @@ class CityGml:
         """Yield the model's children in turn and forget them; its appearances come emptied."""
         root = None
         try:
-            with self.path.open("rb") as file:
+            with self.file.open() as file:
                 for event, element in etree.iterparse(
                     file, ("start", "end"), tag=_WATCHED + SURFACE_DATA,
                     resolve_entities="internal", no_network=True, collect_ids=False,
                 ):  # fmt: skip
                     if root is None:
                         root = self._opened(element.getroottree().getroot())
+                        is_reply = wfs.is_reply(root)
                     parent = element.getparent()
                     if event == "start":
                         continue
                     if element is root or parent is root:
                         while len(root):
                             part = root[0]
-                            yield part
+                            yield from wfs.members(part, self._dialect) if is_reply else [part]
                             part.clear()
                             root.remove(part)
                             if part is element:
@@ -109,21 +141,22 @@ class CityGml:
             raise InputError("it is XML, but not a CityGML CityModel")
 
     def _opened(self, root: Element) -> Element:
-        dialect = Dialect.of(root)
+        model = wfs.as_model(root) if wfs.is_reply(root) else root
+        dialect = Dialect.of(model)
         if dialect is None:
             raise InputError("it is XML, but not a CityModel of CityGML 1.0, 2.0 or 3.0")
-        self._dialect, self._root = dialect, root.makeelement(root.tag, root.attrib, root.nsmap)
+        self._dialect, self._root = dialect, root.makeelement(model.tag, model.attrib, model.nsmap)
         notes = reversed(list(root.itersiblings(preceding=True)))
         self._prologue = b"".join(serialised(note) + b"\n" for note in notes)
         self._declarations = [
             f' xmlns{":" + prefix if prefix else ""}="{uri}"'.encode()
-            for prefix, uri in root.nsmap.items()
+            for prefix, uri in model.nsmap.items()
         ]
         return root
 
-    def _write(self, file: BinaryIO, part: Element, relink: Callable[[str], str]) -> None:
-        if isinstance(part.tag, str):
-            relink_images(part, relink)
+    def _write(self, file: BinaryIO, part: Element, links: Links | None) -> None:
+        if links and isinstance(part.tag, str):
+            _relink(part, links)
         file.write(b"\n" + self._undeclared(serialised(part)))
 
     def _undeclared(self, text: bytes) -> bytes:
@@ -133,13 +166,24 @@ class CityGml:
             tag = tag.replace(declaration, b"")
         return tag + close + rest
 
-    def _write_appearances(self, file: BinaryIO, relink: Callable[[str], str]) -> None:
+    def _write_appearances(self, file: BinaryIO, links: Links | None) -> None:
         for number, text in enumerate(self._appearances):
             start, end = _halves(parsed(text))
             file.write(b"\n" + self._undeclared(start))
             for data in self._shared.data_of(number):
-                self._write(file, data, relink)
+                self._write(file, data, links)
             file.write(b"\n" + end)
+
+
+def _relink(part: Element, links: Links) -> None:
+    for path in part.iter("{*}imageURI"):
+        path.text = links.image((path.text or "").strip())
+    for path in part.iter("{*}libraryObject"):
+        path.text = links.other((path.text or "").strip())
+    for value in _LINKS(part):
+        value.getparent().set(value.attrname, links.other(str(value)))
+    if schemas := part.get(_SCHEMAS):
+        part.set(_SCHEMAS, " ".join(map(links.other, schemas.split(" "))))
 
 
 def _is(part: Element, *names: str) -> bool:

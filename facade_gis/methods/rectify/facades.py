@@ -12,7 +12,7 @@ from facade_gis.classes import WINDOW
 from facade_gis.errors import InputError
 from facade_gis.methods.boxes import Box
 from facade_gis.methods.classify import glance
-from facade_gis.methods.rectify.camera import View, mapped, view_of
+from facade_gis.methods.rectify.camera import Lens, View, mapped, view_of
 from facade_gis.methods.rectify.limits import Limits, find_limits, sharpened
 from facade_gis.methods.rectify.planes import Plane
 from facade_gis.methods.scores import resized
@@ -87,7 +87,7 @@ def find_facades(
     return [main] + [f for f, score, windows in found[1:] if windows and score > _LESSER * best]
 
 
-def between_corners(corners: Array, shape: tuple[int, int], focal: float | None) -> Facade:
+def between_corners(corners: Array, shape: tuple[int, int], lens: Lens) -> Facade:
     """Return the façade whose four corners are these pixels, in any order."""
     hull = cv2.convexHull(corners.astype(np.float32), returnPoints=False).ravel()
     if len(hull) < 4 or cv2.contourArea(corners[hull].astype(np.float32)) < 64:
@@ -99,7 +99,7 @@ def between_corners(corners: Array, shape: tuple[int, int], focal: float | None)
     ring = np.roll(ring, -int((heading - np.roll(heading, 2)).argmax()), axis=0)
     points = np.column_stack([ring, np.ones(4)])
     top, right, bottom, left = np.cross(points, np.roll(points, -1, axis=0))
-    view = view_of(np.cross(top, bottom), np.cross(left, right), ring.mean(0), shape, focal)
+    view = view_of(np.cross(top, bottom), np.cross(left, right), ring.mean(0), shape, lens)
     box = Box(*mapped(view.to_wall, ring[::2]).ravel())
     return Facade(view, Limits(box, box.y0))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facade_gis.arrays import Array
-from facade_gis.methods.rectify.camera import FOCALS, View, skew, view_of
+from facade_gis.methods.rectify.camera import FOCALS, UNKNOWN_LENS, Lens, View, skew, view_of
 from facade_gis.methods.rectify.lines import Segments, vanishing_point
 
 _LEAST_SEGMENTS, _LEAST_WEIGHT = 4, 100
@@ -29,7 +29,7 @@ class Plane:
     support: float
 
 
-def find_planes(segments: Segments, focal: float | None = None) -> list[Plane]:
+def find_planes(segments: Segments, lens: Lens = UNKNOWN_LENS) -> list[Plane]:
     """Return the walls, best supported first; none if the lines show no vanishing points."""
     steep = segments[abs(segments.direction[:, 1]) > 0.7]
     zenith = vanishing_point(steep, lambda points: _overhead(points, segments.shape))
@@ -63,7 +63,7 @@ def find_planes(segments: Segments, focal: float | None = None) -> list[Plane]:
     for support, point, level, foreign in found:
         if support >= _LESSER * found[0][0]:
             anchor = np.average(level.middle, 0, level.weight)
-            view = view_of(point, zenith, anchor, segments.shape, focal)
+            view = view_of(point, zenith, anchor, segments.shape, lens)
             tilt = max(_tilt(level, point, 0), _tilt(level, zenith, 1))
             planes.append(Plane(view, level, foreign, tilt, support))
     return planes
