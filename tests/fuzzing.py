@@ -1,8 +1,7 @@
 """Damaged inputs end in a result or one clear error: `python -m tests.fuzzing TARGET ROUNDS`."""
 
+import faulthandler
 import json
-import resource
-import signal
 import sys
 import tempfile
 import traceback
@@ -146,11 +145,14 @@ def pictures(rng, folder):
 
 
 def main(target, rounds):
-    resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
     warnings.simplefilter("error", RuntimeWarning)
     faults = 0
     for seed in range(int(rounds)):
-        signal.alarm(90)  # the first round may compile
+        faulthandler.dump_traceback_later(90, exit=True)  # the first round may compile
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 globals()[target](np.random.default_rng(seed), Path(scratch))

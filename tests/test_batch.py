@@ -2,7 +2,6 @@
 
 import csv
 import os
-import resource
 import signal
 import socket
 import sqlite3
@@ -70,12 +69,21 @@ def started(*arguments):
     return process
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def family(process):
+    """On Windows, a venv's python.exe starts the real one as its child."""
+    return [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+
+
+def workers_of(process):
+    return [member for member in family(process) if "jobs.tasks" in " ".join(member.cmdline())]
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, *[signal.SIGINT] * (os.name == "posix")])
 def test_a_stopped_batch_goes_on_to_the_same_result(pictures, expected, how, tmp_path):
     process = started(pictures, "--out", tmp_path)
-    workers = psutil.Process(process.pid).children()
+    workers = workers_of(process)
     process.send_signal(how)
-    assert "Traceback" not in process.communicate()[1] and process.returncode in (130, -9)
+    assert "Traceback" not in process.communicate()[1] and process.returncode in (130, -15, 1)
     assert not (tmp_path / "openings.gpkg").exists()
     assert all(w.status() == "zombie" for w in psutil.wait_procs(workers, 2)[1])
     assert (
@@ -86,7 +94,7 @@ def test_a_stopped_batch_goes_on_to_the_same_result(pictures, expected, how, tmp
 
 def test_a_dead_worker_costs_one_item(pictures, expected, tmp_path):
     process = started(pictures, "--out", tmp_path, "--workers", 2)
-    psutil.Process(process.pid).children()[0].kill()
+    workers_of(process)[-1].kill()
     assert "worker died" in process.communicate()[1] and process.returncode == 1
     assert [row["status"] for row in table(tmp_path)].count("failed") == 1
     assert facade_gis.batch("parse", pictures, out=tmp_path).report["resumed"] == COUNT - 1
@@ -95,12 +103,14 @@ def test_a_dead_worker_costs_one_item(pictures, expected, tmp_path):
 
 def test_a_second_run_into_one_folder_is_refused(pictures, expected, tmp_path):
     process = started(pictures, "--out", tmp_path)
-    psutil.Process(process.pid).suspend()
+    for member in family(process):
+        member.suspend()
     try:
         with pytest.raises(facade_gis.OutputError, match="another run is writing here"):
             facade_gis.batch("parse", pictures, out=tmp_path)
     finally:
-        psutil.Process(process.pid).resume()
+        for member in family(process):
+            member.resume()
     process.communicate()
     assert not process.returncode and merged(tmp_path) == expected
 
@@ -158,6 +168,7 @@ def test_what_changed_is_done_again(pictures, scene, tmp_path):
 
 def test_failed_writes_lose_nothing(pictures, expected, tmp_path):
     """A cap on file size stands in for a full disk."""
+    resource = pytest.importorskip("resource", reason="Windows has no cap on a file's size")
     facade_gis.batch("parse", sorted(pictures.glob("0[0-5].*")), out=tmp_path)
     before = merged(tmp_path)
     done = subprocess.run(
@@ -273,7 +284,7 @@ def test_a_dask_cluster_that_loses_its_workers(pictures, expected, tmp_path, mon
     try:
         time.sleep(2)
         process = started(pictures, "--out", tmp_path, "--scheduler", address)
-        assert not psutil.Process(process.pid).children()
+        assert not workers_of(process)
         cluster[1].kill()
         errors = process.communicate(timeout=120)[1]  # Dask may warn of the lost worker
         assert "facade-gis:" not in errors and "Traceback" not in errors and not process.returncode

@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from lxml import etree
 from PIL import Image
 from pyproj import Transformer
 
@@ -15,6 +16,7 @@ from facade_gis.city.crs_names import crs_named
 from facade_gis.cli import main
 from facade_gis.geo.tables import Table
 from tests import city_checks as checks
+from tests.city_generator import prism
 from tests.city_samples import (
     ORIGIN,
     SOUTH_WALL,
@@ -154,6 +156,93 @@ def test_a_reply_of_a_web_service_becomes_a_model(member, data, tmp_path):
     report, out = enriched(model, openings=drawn)
     assert (report["buildings"], report["windows"], report["notes"]) == (2, 1, [])
     assert not checks.schema_errors(out, data / "schemas")
+
+
+def ring_text(points):
+    text = " ".join(map(str, (np.array([*points, points[0]]) + ORIGIN).ravel()))
+    return (
+        "<gml:surfaceMember><gml:Polygon><gml:exterior><gml:LinearRing>"
+        f"<gml:posList>{text}</gml:posList>"
+        "</gml:LinearRing></gml:exterior></gml:Polygon></gml:surfaceMember>"
+    )
+
+
+def solid(lod, west, east, top):
+    faces = prism([(west, 0), (east, 0), (east, 6), (west, 6)], 0, top)
+    return (
+        f"<bldg:lod{lod}Solid><gml:Solid><gml:exterior><gml:CompositeSurface>"
+        + "".join(ring_text(ring) for _, ring in faces)
+        + f"</gml:CompositeSurface></gml:exterior></gml:Solid></bldg:lod{lod}Solid>"
+    )
+
+
+def whole_area(path):
+    """Of all polygons, whatever their level."""
+    faces = [
+        (None, [np.array(e.text.split(), float).reshape(-1, 3) for e in polygon.iter("{*}posList")])
+        for polygon in etree.parse(path).iter("{*}Polygon")
+    ]
+    return checks.area(faces)
+
+
+SOLID = "<bldg:lod2Solid>.*</bldg:lod2Solid>"
+PART = (
+    "<bldg:consistsOfBuildingPart><bldg:BuildingPart>{}"
+    "</bldg:BuildingPart></bldg:consistsOfBuildingPart>"
+)
+BALCONY = (
+    "<bldg:outerBuildingInstallation><bldg:BuildingInstallation><bldg:lod2Geometry>"
+    f"<gml:MultiSurface>{ring_text([(2, -1, 4), (4, -1, 4), (4, 0, 4), (2, 0, 4)])}"
+    "</gml:MultiSurface></bldg:lod2Geometry></bldg:BuildingInstallation>"
+    "</bldg:outerBuildingInstallation>"
+)
+TRIANGLES = [(0, 0, 0), (10, 0, 0), (10, 0, 7)], [(0, 0, 0), (10, 0, 7), (0, 0, 7)]
+BODY = "</gml:name>(.*)</bldg:Building>"
+WINGS = PART.format(solid(2, 0, 10, 7)) + PART.format(solid(2, 20, 30, 7))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "new", "repeated"),
+    [
+        (SOLID, solid(2, 12, 15, 3), 0),
+        (BODY, f"</gml:name>{solid(1, 10, 20, 12)}{BALCONY}{WINGS}</bldg:Building>", 0),
+        (BODY, f"</gml:name>{solid(1, 0, 10, 7)}{BALCONY}{WINGS}</bldg:Building>", 344),
+        (
+            "</bldg:lod2MultiSurface>(?=</bldg:WallSurface>.*p0-1r)",
+            r"\g<0><bldg:lod3MultiSurface><gml:MultiSurface>"
+            + ring_text([(0, 0, 0), (5, 0, 0), (10, 0, 0), (10, 0, 7), (0, 0, 7)])
+            + "</gml:MultiSurface></bldg:lod3MultiSurface>",
+            70,
+        ),
+        (
+            '<gml:surfaceMember xlink:href="#p0-0"/>',
+            ring_text(TRIANGLES[0]) + ring_text(TRIANGLES[1]),
+            70,
+        ),
+    ],
+    ids=[
+        "an annex as a solid",
+        "a block between parts",
+        "a block around a part",
+        "one wall in LoD3",
+        "other triangles",
+    ],
+)
+def test_lod3_only_drops_only_what_is_there_twice(pattern, new, repeated, data, tmp_path):
+    model = changed(city_gml(tmp_path / "a.gml"), pattern, new)
+    drawn = saved_openings(tmp_path / "drawn.gpkg", [("window", on_south_wall(2, 1, 3, 2))])
+    report, out = enriched(model, openings=drawn, lod3_only=True)
+    assert report["windows"] == 1 and not re.search("lod[12]", out.read_text("utf-8"))
+    assert whole_area(out) == pytest.approx(whole_area(model) - repeated, abs=0.01)
+    assert not checks.schema_errors(out, data / "schemas")
+
+
+def test_other_archives_among_tiles_are_skipped(model, tmp_path):
+    (tmp_path / "cut.zip").write_bytes(b"PK")
+    with zipfile.ZipFile(tmp_path / "download.zip", "w") as archive:
+        archive.write(model, model.name)
+    report = facade_gis.enrich(tmp_path, tmp_path / "out", workers=1).report
+    assert report["windows"] == 7 and "cut.zip, download.zip" in report["notes"][0]
 
 
 def test_packed_models(model, tmp_path):

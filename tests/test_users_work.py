@@ -1,6 +1,7 @@
 """What a user edited is never lost, and never ignored in silence."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -16,6 +17,7 @@ from tests.city_samples import SOUTH_WALL, city_gml, city_json
 from tests.conftest import run_sql, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+renames_open_files = pytest.mark.skipif(os.name == "nt", reason="Windows refuses; see test_wine")
 DROP_TWO = "DELETE FROM {} WHERE fid IN (SELECT fid FROM {} WHERE class = 'window' LIMIT 2)"
 
 
@@ -60,6 +62,7 @@ def test_any_edit_outlives_another_run(picture, name, edit, tmp_path, caplog):
     assert kept(out) + kept(out / "house") == [copy.name]
 
 
+@renames_open_files
 def test_edits_in_the_log_of_an_open_geopackage(picture, tmp_path):
     path = facade_gis.parse(picture, tmp_path).folder / "openings.gpkg"
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
@@ -67,6 +70,17 @@ def test_edits_in_the_log_of_an_open_geopackage(picture, tmp_path):
         facade_gis.parse(picture, tmp_path)
         shutil.copy(path.with_name("openings.edited-1.gpkg"), tmp_path / "sent.gpkg")
     assert run_sql(tmp_path / "sent.gpkg", "SELECT * FROM mine") == [(42,)]
+
+
+@renames_open_files
+def test_what_is_saved_later_into_an_open_geopackage(picture, tmp_path):
+    path = facade_gis.parse(picture, tmp_path).folder / "openings.gpkg"
+    run_sql(path, "PRAGMA journal_mode = WAL")
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("SELECT * FROM openings").fetchall()
+        facade_gis.parse(picture, tmp_path, wall_id="other")
+        database.execute("CREATE TABLE mine AS SELECT 42")
+    assert run_sql(path.with_suffix(".earlier-1.gpkg"), "SELECT * FROM mine") == [(42,)]
 
 
 def test_looking_is_not_editing(picture, tmp_path):
@@ -192,12 +206,31 @@ def test_edits_in_3d_reach_the_model(street):
 def test_edits_of_one_walls_own_file_reach_the_model(street):
     drop_two_windows(street / "out" / "w10" / "openings.gpkg")
     assert enriched(street)["windows"] == 12
+    assert enriched(street, "out/openings.gpkg|layername=openings")["windows"] == 12
+    (street / "front.png").touch()  # as in a copy of the project
     again = facade_gis.batch("parse", walls=street / "walls.csv", crs=28992, out=street / "out")
     assert again.report["needs_look"] == 1 and enriched(street)["windows"] == 12
     drop_two_windows(street / "out" / "openings.gpkg")
     with pytest.raises(facade_gis.InputError, match="make all corrections in the first"):
         enriched(street)
     assert "were not used" in enriched(street, "out/w0/openings.gpkg")["notes"][-1]
+
+
+def test_edits_that_are_not_used_are_named(street):
+    drop_two_windows(street / "out" / "w10" / "openings.gpkg")
+    options = {"crs": 28992, "out": street / "out", "symmetry": False}
+    facade_gis.batch("parse", walls=street / "walls.csv", **options)
+    (street / "out" / "walls.csv").write_text("mine")
+    first, second = enriched(street)["notes"]
+    assert "walls.csv were not used" in first and "edited-1.gpkg were not used" in second
+
+    merged = street / "out" / "openings.gpkg"
+    drop_two_windows(merged, "openings_3d")
+    with pytest.raises(facade_gis.InputError, match="not in openings_3d"):
+        facade_gis.repeat(street / "out" / "w0" / "placed.tif", merge=merged)
+    run_sql(merged, "UPDATE walls SET base_height_m = 2")
+    with pytest.raises(facade_gis.InputError, match="walls and openings_3d were edited"):
+        enriched(street)
 
 
 def test_geojson_serves_as_corrected_openings(street):
@@ -217,8 +250,8 @@ def test_floors_and_own_fields_reach_the_model(write, front, tmp_path):
     path = facade_gis.parse(placed, tmp_path).folder / "openings.gpkg"
     run_sql(
         path,
-        "ALTER TABLE openings ADD COLUMN remark TEXT",
-        "UPDATE openings SET floor = 7, remark = 'oak' || char(1) WHERE class = 'door'",
+        "ALTER TABLE openings ADD COLUMN type TEXT",
+        "UPDATE openings SET floor = 7, type = 'oak' || char(1) WHERE class = 'door'",
     )
     model = write(tmp_path / f"a.{write.__name__[5:]}")
     facade_gis.enrich(model, out := model.with_stem("b"), openings=path)

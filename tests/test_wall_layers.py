@@ -34,6 +34,8 @@ def rows(path, **options):
         .replace("base_z", "Base height (m)")
         .replace("155000.5", "155,000.5"),
         CLEAN.replace("\nf", "\n-,m,m,m,m,[cm],m\nf").replace("-0.25", "-25"),
+        "Photo,2024 survey\n" + CLEAN.replace("height", "height (NAP)").replace(",", ";"),
+        CLEAN.replace(",height", ",height (ft),height").replace(",12", ",,12"),
         'WKT,photo,height\n"LINESTRING Z (155000.5 463000 -0.25, 155010 463000 0)",'
         "façade.jpg,12 m\n",
     ],
@@ -190,6 +192,9 @@ def test_what_is_not_used_is_named(tmp_path):
     layer = WallLayer(path, 28992)
     assert len(list(layer)) == 2 and "no walls: 4, 5" in layer.notes[0]
     assert "not used: Maaiveld" in layer.notes[1]
+    path.write_text(CLEAN.replace("façade", "a") + ",155000.5,463000,155000.5,463009,é,", "cp1252")
+    layer = WallLayer(path, 28992)
+    assert len(list(layer)) == 2 and "was read as cp125" in layer.notes[0]
     path.write_text(CLEAN.replace("base_z", "base (yd)"), "utf-8")
     assert "unit of its base is 'yd'" in rows(path)[0][-1]
 

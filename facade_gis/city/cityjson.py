@@ -5,14 +5,16 @@ import json
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from operator import mul, truediv
 from pathlib import Path
 from typing import Any
 
 from facade_gis.city.cityjson_geometry import Pools, read_faces, with_change
+from facade_gis.city.coverage import area_of, mark_stand_ins
 from facade_gis.city.crs_names import crs_named
-from facade_gis.city.model import Body, Broken, Building, Change, mark_stand_ins
+from facade_gis.city.model import Body, Broken, Building, Change
 from facade_gis.city.storage import Links, ModelFile
 from facade_gis.errors import InputError
 
@@ -21,6 +23,7 @@ MAX_BYTES = 1_000_000_000
 _VERSIONS = ("1.0", "1.1", "2.0")
 _INSTALLATION = "BuildingInstallation"
 _STEP, _STEP_IN_DEGREES = 0.001, 1e-8  # the coarsest for new vertices: about a millimetre
+_PARTIAL = 1.5  # a choice: a block has no more than this many times its building's area
 _SHAPE_ERRORS = (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError)
 
 
@@ -150,7 +153,17 @@ class _Building:
                     member["geometry"] += [geometry | {"lod": self._lod} for geometry in copies]
         for member in self._members.values() if lod3_only else ():
             with suppress(*_SHAPE_ERRORS):
-                member["geometry"] = [g for g in member["geometry"] if not 0 <= _level(g) < 3]
+                member["geometry"] = list(filter(partial(self._stays, member), member["geometry"]))
+
+    def _stays(self, member: Json, geometry: Json) -> bool:
+        """A lower level goes, unless the LoD3 shows only a part of it."""
+        if not 1 <= _level(geometry) < 3:
+            return not _level(geometry) < 1
+        newer = [g for g in member["geometry"] if 3 <= _level(g) < 4]
+        with suppress(Broken):
+            old, *new = (area_of(read_faces(g, self._pools)) for g in (geometry, *newer))
+            return bool(new) and old > _PARTIAL * sum(new)
+        return True
 
 
 def _highest(member: Json) -> list[Json]:

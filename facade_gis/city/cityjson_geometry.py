@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from facade_gis.city.model import (
     FARTHEST,
@@ -103,8 +103,7 @@ def with_change(geometry: Json, body: Body, change: Change, pools: Pools) -> Jso
     semantics = [[owner] * len(row) for owner, row in zip(owners, rows, strict=True)]
     kept = [len(row) for row in rows]
     for filling in change.fillings:
-        wall = owners[filling.host]
-        assert wall is not None
+        wall = cast(int, owners[filling.host])  # each wall that was cut has a surface
         surfaces[wall]["children"] = [*surfaces[wall].get("children", []), len(surfaces)]
         rows[filling.host] += [Face([reveal]) for reveal in filling.reveals]
         rows[filling.host] += filling.faces

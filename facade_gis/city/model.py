@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from facade_gis.city.storage import Links, ModelFile
 
 Point = tuple[float, float, float]
@@ -90,22 +88,6 @@ class Body:
     def tiled_images(self) -> set[str]:
         """The images that repeat on some face, and so show a material rather than a photo."""
         return {t.image for face in self.faces for t in face.textures if t.tile is None}
-
-
-def mark_stand_ins(bodies: list[Body]) -> None:
-    for whole in (body for body in bodies if body.id == body.building_id and body.faces):
-        parts = [body for body in bodies if body.id != whole.id and body.faces]
-        if not parts:
-            continue
-        own, theirs = (
-            [p for b in group for f in b.faces for p in f.rings[0]] for group in ([whole], parts)
-        )
-        lows, highs = (
-            np.array([limit(own, 0), limit(theirs, 0)])[:, :2] for limit in (np.min, np.max)
-        )
-        shared = (highs.min(0) - lows.max(0)).clip(0).prod() > 0.5 * (highs[0] - lows[0]).prod()
-        coarser = whole.lod < max(part.lod for part in parts)
-        whole.stands_for_parts = bool(shared and coarser) or set(own) <= set(theirs)
 
 
 def edges_of(ring: Ring) -> Iterator[Edge]:

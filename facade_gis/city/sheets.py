@@ -3,6 +3,7 @@
 A *sheet* is the part of a wall plane that one picture shows: a row of the layer `walls`.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -30,10 +31,11 @@ from facade_gis.geo.wall import (
 Line = Sequence[Sequence[float]]
 # The fields of openings that are ours. All others are the user's, and go into the model.
 _OURS = {
-    "fid", "id", "class", "type", "parent", "children", "wall_id", "building_id", "floor", "column",
+    "fid", "class", "wall_id", "building_id", "floor", "column",
     "confidence", "inferred", "behind_balcony", "behind_bal", "in_roof", "width_m", "height_m",
     "area_m2", "sill_height_m", "sill_heigh",
 }  # fmt: skip
+_RESERVED = ("id", "type", "parent", "children")  # in CityJSON
 
 
 class OpeningsFile(NamedTuple):
@@ -145,7 +147,7 @@ class Openings:
         layer = layer or only_layer(path, "Polygon", "openings_3d")
         beside = path.with_name("walls.geojson")
         walls = Table(path, "walls") if "walls" in layers else None
-        if path.suffix == ".geojson" and layer in ("openings", "openings_3d") and beside.exists():
+        if path.suffix == ".geojson" and beside.exists():
             walls = Table(beside)
         if walls is None and layer == "openings" and "openings_3d" in layers:
             layer = file.layer or "openings_3d"
@@ -275,8 +277,10 @@ class Openings:
 
 
 def _opening(points: Array, row: Row, **place: Any) -> Opening:
-    name, floor = (row.text("class", "type") or "window").lower(), row.figure("floor")
-    more = {"floor": None if floor is None else round(floor)} | row.others(_OURS)
+    name, floor = (row.text("class", "type") or "window").lower(), row.text("floor")
+    own = row.others(_OURS if row.text("class") else {*_OURS, "type"})
+    more = {"floor": int(floor) if floor and re.fullmatch(r"-?[0-9]{1,4}", floor) else floor}
+    more |= {f"own_{key}" if key in _RESERVED else key: value for key, value in own.items()}
     return Opening(
         points.tolist(), name, row.figure("confidence"), row.flag("inferred"), more=more, **place
     )

@@ -135,9 +135,9 @@ def _grid(source: rasterio.DatasetReader, orientation: int) -> Grid:
     # Warping keeps the tags but not their meaning.
     with suppress(InputError):
         pixel = grid.to_wall
-        assert pixel is not None
         if (
-            max(abs(pixel.b), abs(pixel.d)) < 1e-3 * min(pixel.a, -pixel.e)
+            pixel
+            and max(abs(pixel.b), abs(pixel.d)) < 1e-3 * min(pixel.a, -pixel.e)
             and abs(pixel.c) + abs(pixel.f) < 5000
         ):
             return grid

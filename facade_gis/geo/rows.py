@@ -25,9 +25,12 @@ COLUMNS = {
 _METRES = {
     **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
     **dict.fromkeys(("ft", "foot", "feet"), 0.3048),
+    "ftus": 1200 / 3937,
     "cm": 0.01,
     "mm": 0.001,
 }
+# Any other text in brackets, such as (NAP), is a remark.
+_NOT_READ = re.compile(r"\b(km|dm|in|inch(es)?|yds?|yards?|stor(ey|ie)s|floors|levels|px)\b")
 _UNIT_OF_NAME = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$|(?:[ _]in)?[ _](ft|feet|cm|mm)\s*$")
 _UNIT_OF_VALUE = re.compile(rf"(?<=[\d\s])({'|'.join(_METRES)})$")
 _FLAGS = {
@@ -50,14 +53,17 @@ class Header:
         self.fields, self.types, self.commas = list(fields), list(types), commas
         split = list(map(_name_and_unit, self.fields))
         self.names = [name for name, _ in split]
-        self.units = dict(split)
+        self.units = [unit for _, unit in split]
+        #: The code page that a text file was taken to be in, if nothing bears that out.
+        self.guess: str | None = None
 
     def take_units(self, cells: Sequence[Any]) -> bool:
         """Take a line that has only the columns' units, and tell whether this is one."""
         units = [str(cell).lower().strip(" ()[]") for cell in cells]
         if re.search(r"\d", "".join(units)) or not _METRES.keys() & set(units):
             return False
-        self.units |= {n: u for n, u in zip(self.names, units, strict=False) if u.isalpha()}
+        for index, unit in enumerate(units[: len(self.units)]):
+            self.units[index] = unit if unit.isalpha() else self.units[index]
         return True
 
     def others(self, known: Container[str]) -> dict[str, type]:
@@ -78,19 +84,23 @@ class Row:
 
     @cached_property
     def values(self) -> dict[str, Any]:
-        return dict(zip(self.header.names, self.cells, strict=False))
+        return {name: self.cells[index] for name, index in self._columns.items()}
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        """Of several columns with one name, such as in two units, the first that is filled in."""
+        found: dict[str, int] = {}
+        for index, name in enumerate(self.header.names[: len(self.cells)]):
+            if name not in found or _text(self.cells[found[name]]) is None:
+                found[name] = index
+        return found
 
     def error(self, cause: object) -> InputError:
         return InputError(f"{self.source}, row {self.number}: {cause}")
 
     def text(self, *names: str) -> str | None:
         """Return the first of these columns that is filled in."""
-        for value in map(self.values.get, names):
-            if isinstance(value, float):
-                value = None if math.isnan(value) else int(value) if value.is_integer() else value
-            if value is not None and str(value).strip():
-                return str(value).strip()
-        return None
+        return next(filter(None, map(_text, map(self.values.get, names))), None)
 
     def flag(self, name: str) -> bool:
         text = self.text(name) or "false"
@@ -120,20 +130,20 @@ class Row:
             if (value := self.figure(name)) is None:
                 continue
             text = (self.text(name) or "").lower().replace("'", " ft")
-            stated = "".join(_UNIT_OF_VALUE.findall(text)) or self.header.units[name]
-            if not stated:
-                return value * unit
-            for word in re.findall("[a-z]+", stated):
-                if word in _METRES:
-                    return value * _METRES[word]
-            raise self.error(f"the unit of its {name} is {stated!r}; use m, cm, mm or ft")
+            stated = "".join(_UNIT_OF_VALUE.findall(text)) or self.header.units[self._columns[name]]
+            known = [_METRES[word] for word in re.findall("[a-z]+", stated) if word in _METRES]
+            if not known and _NOT_READ.search(stated):
+                raise self.error(f"the unit of its {name} is {stated!r}; use m, cm, mm or ft")
+            if known == [_METRES["mm"]] and re.search(r"\d[.,]\d{3}\b", text):
+                raise self.error(f"{text!r} could be a fraction or thousands; leave the mark out")
+            return value * (known[0] if known else unit)
         return None
 
     def others(self, known: Container[str]) -> dict[str, Any]:
         """Return what is filled in under other names than these, by the names as written."""
         kinds = self.header.others(known)
         return {
-            field: kinds[field](cell)
+            field: kinds[field](cell.tolist() if hasattr(cell, "tolist") else cell)
             for field, cell in zip(self.header.fields, self.cells, strict=True)
             if field in kinds and cell is not None and not _is_nan(cell)
         }
@@ -144,6 +154,12 @@ def column_names(fields: Mapping[str, str] | None) -> dict[str, tuple[str, ...]]
     if unknown := (fields or {}).keys() - COLUMNS.keys():
         raise InputError(f"{min(unknown)!r} is none of the fields {', '.join(COLUMNS)}")
     return COLUMNS | {key: (_name_and_unit(name)[0],) for key, name in (fields or {}).items()}
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, float):
+        value = None if math.isnan(value) else int(value) if value.is_integer() else value
+    return None if value is None else str(value).strip() or None
 
 
 def _is_nan(cell: Any) -> bool:

@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ _TEXTS, _WORKBOOKS = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xls", ".ods"
 SPREADSHEETS = (*_TEXTS, *_WORKBOOKS)
 #: What Excel saves text in, the commonest first.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1257",
-              "cp932", "gb18030", "cp949", "big5", "mac_roman"]  # fmt: skip
+              "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "big5", "cp850",
+              "mac_roman"]  # fmt: skip
 MAX_BYTES = 200_000_000
 _TITLE_LINES = 50  # the most that may stand above the header
 
@@ -54,15 +56,17 @@ def _in_text(path: Path, needed: Sequence[str], home: Path) -> tuple[Header, lis
         return reading.encoding != "utf_16" or reading.bom, files, -rank
 
     decoded = max(readings, key=merit)
+    text, tables = str(decoded).lstrip("\ufeff"), list[tuple[Header, list[Row]]]()
     try:
         for separator in ",;\t|":
-            text = io.StringIO(str(decoded).lstrip("\ufeff"), newline=None)
-            lines = csv.reader(text, delimiter=separator, skipinitialspace=True)
-            if found := _table(path, lines, needed, commas=separator == ","):
-                return found
+            lines = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
+            tables += filter(None, [_table(path, lines, needed, commas=separator == ",")])
     except csv.Error as error:
         raise InputError(f"{path}: it is not a CSV table ({error})") from error
-    return None
+    found = max(tables, key=lambda table: _width(table[0]), default=None)
+    if found and not (text.isascii() or decoded.encoding.startswith("utf") or merit(decoded)[1]):
+        found[0].guess = decoded.encoding
+    return found
 
 
 def _in_workbook(
@@ -92,12 +96,17 @@ def _table(
     path: Path, lines: Iterable[Sequence[Any]], needed: Sequence[str], *, commas: bool = False
 ) -> tuple[Header, list[Row]] | None:
     numbered = enumerate(lines, 1)
-    for number, cells in numbered:
-        header = Header(map(str, cells), commas=commas)
-        if sum(map(bool, header.names)) > 1 and any(name in header.names for name in needed):
-            filled = [line for line in numbered if any(str(cell).strip() for cell in line[1])]
-            filled = filled[1:] if filled and header.take_units(filled[0][1]) else filled
-            return header, [Row(path.name, n, None, header, cells) for n, cells in filled]
-        if number > _TITLE_LINES:
-            break
-    return None
+    top = list(islice(numbered, _TITLE_LINES + 1))
+    headers = {number: Header(map(str, cells), commas=commas) for number, cells in top}
+    fitting = [n for n, h in headers.items() if _width(h) > 1 and set(needed) & set(h.names)]
+    if not fitting:
+        return None
+    first = max(fitting, key=lambda number: _width(headers[number]))  # a title has few cells
+    header, below = headers[first], chain(top[first:], numbered)
+    filled = [line for line in below if any(str(cell).strip() for cell in line[1])]
+    filled = filled[1:] if filled and header.take_units(filled[0][1]) else filled
+    return header, [Row(path.name, number, None, header, cells) for number, cells in filled]
+
+
+def _width(header: Header) -> int:
+    return sum(map(bool, header.names))

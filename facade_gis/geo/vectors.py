@@ -29,6 +29,11 @@ FORMATS = ("gpkg", "geojson")
 _DTYPES: dict[type, Any] = {str: object, int: np.int64, float: np.float64, bool: np.bool_}
 # Any edit replaces this date of the last change.
 _UNTOUCHED = "2000-01-01T00:00:00.000Z"
+_TRIGGER = (
+    "CREATE TRIGGER edited_{table}_{event} AFTER {event} ON {table} BEGIN "
+    "UPDATE gpkg_contents SET last_change = strftime('%Y-%m-%dT%H:%M:%fZ', 'now') "
+    "WHERE table_name = '{table}'; END;"
+)
 _HELD = 5000  # features of one layer that wait in memory
 
 
@@ -116,11 +121,12 @@ def edited_layers(path: Path) -> set[str] | None:
 
 
 def _watch(path: Path, tables: Iterable[str]) -> None:
-    """Have edits in plain SQL renew the date of the last change, as those in a GIS do."""
+    """Have edits in plain SQL renew the date of the last change, as those in a GIS do.
+
+    SQL takes no parameters in a trigger. The tables' names are our own, and never a user's.
+    """
     triggers = "".join(
-        f"CREATE TRIGGER edited_{table}_{event} AFTER {event} ON {table} BEGIN "
-        "UPDATE gpkg_contents SET last_change = strftime('%Y-%m-%dT%H:%M:%fZ', 'now') "
-        f"WHERE table_name = '{table}'; END;"
+        _TRIGGER.format(table=table, event=event)
         for table, event in product(tables, ("insert", "update", "delete"))
     )
     try:

@@ -172,7 +172,8 @@ def height_unit(crs: CRS) -> float:
 @lru_cache(8)
 def to_degrees(crs: CRS) -> Transformer:
     """Lead to longitude and latitude on the same datum; the CRS's own may count in grads."""
-    assert crs.geodetic_crs is not None
+    if crs.geodetic_crs is None:
+        raise InputError(f"{crs.name} has no place on Earth")
     degrees = GeographicCRS(datum=crs.geodetic_crs.to_2d().datum)
     return Transformer.from_crs(crs, degrees, always_xy=True)
 

@@ -1,6 +1,5 @@
 """A wall layer: one line for each picture."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -82,6 +81,11 @@ class WallLayer:
         if not self._rows:
             raise InputError(f"{path}: it has no rows")
         self._note_unused(header)
+        if header.guess:
+            self.notes.append(
+                f"{self.path.name} was read as {header.guess}. If its letters come out wrong, save "
+                "it as CSV UTF-8."
+            )
         chosen = crs or stated or usual_crs
         if chosen is None:
             raise no_crs(path)
@@ -110,20 +114,22 @@ class WallLayer:
 
     def _take(self, rows: list[Row]) -> None:
         """Keep all rows but totals and remarks: those name no file, and have no place or a sum."""
-        sums, others = [0.0, 0.0], []  # of x0: since the start, and since the last subtotal
+        sums, others = np.zeros((2, 4)), []  # of coordinates: all, and since the last subtotal
         for row in rows:
-            x0 = math.nan
+            ends = np.zeros(4)
             with suppress(InputError):
-                x0 = row.figure(next(iter(self._coordinates), "x0")) or 0
+                ends += [row.figure(name) or 0 for name in self._coordinates] or 0
             placeless = not (row.geometry or row.text(*_WKT, *self._coordinates))
-            summed = any(total and math.isclose(x0, total, rel_tol=1e-6) for total in sums)
+            summed = (
+                ends.any() and ((abs(sums - ends) < 1e-6 * abs(ends)) | (ends == 0)).all(1).any()
+            )
             image = row.text(*self._columns["image"]) or ""
             if (placeless or summed) and not re.search(r"\.[a-z]\w{1,3}$", image, re.I):
                 others.append(str(row.number))
                 sums[1] = 0
             else:
                 self._rows.append(row)
-                sums = [total + x0 for total in sums]
+                sums += ends
         if others:
             self.notes.append(
                 f"These rows of {self.path.name} are totals or remarks, and no walls: "
@@ -142,7 +148,9 @@ class WallLayer:
             field
             for field, name in zip(header.fields, header.names, strict=True)
             if name not in used
-            and any(re.fullmatch(r"-?\d[\d.,]* ?(m|ft)?", r.text(name) or "") for r in self._rows)
+            and any(
+                re.fullmatch(r"[-+]?[\d.,]+( ?[a-z]+)?", r.text(name) or "") for r in self._rows
+            )
         ]
         if unused:
             self.notes.append(

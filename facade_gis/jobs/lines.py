@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -13,8 +13,10 @@ from facade_gis.errors import FacadeError
 Json = dict[str, Any]
 
 
-def serve(answer: Callable[[Json, Callable[[Json], None]], Json]) -> None:
-    """Answer each line of standard input until it ends. `answer` may send lines ahead."""
+def serve(
+    answer: Callable[[Json, Callable[[Json], None]], Json], requests: Iterable[str] | None = None
+) -> None:
+    """Answer each request, by default the lines of standard input. `answer` may send ahead."""
     # Keep the pipe to ourselves: whatever a C library prints goes to standard error.
     with suppress(BrokenPipeError), os.fdopen(os.dup(1), "w") as pipe:
         os.dup2(2, 1)
@@ -22,7 +24,7 @@ def serve(answer: Callable[[Json, Callable[[Json], None]], Json]) -> None:
         def send(message: Json) -> None:
             print(json.dumps(message), file=pipe, flush=True)
 
-        for line in sys.stdin:
+        for line in requests or sys.stdin:
             send(answer(json.loads(line), send))
 
 
@@ -32,6 +34,8 @@ def failure(error: Exception) -> Json:
         return {"error": str(error)}
     if isinstance(error, MemoryError):
         return {"error": "there is not enough memory for this input"}
+    if isinstance(error, ImportError):
+        return {"error": f"a package is missing or damaged ({error})", "lacks": str(error)}
     return {
         "error": f"facade_gis failed unexpectedly ({error!r})",
         "detail": traceback.format_exc(),

@@ -20,7 +20,7 @@ from facade_gis.jobs.lines import Json
 from facade_gis.jobs.pool import pooled
 from facade_gis.workflows.features import LAYOUT, PLACED_OPENING_FIELDS, WALL_FIELDS
 from facade_gis.workflows.records import has_corrections
-from facade_gis.workflows.reports import write_report
+from facade_gis.workflows.reports import read_report, write_report
 from facade_gis.workflows.result import Progress, Summary
 from facade_gis.workflows.staging import REPORT, staged
 
@@ -121,7 +121,8 @@ class Job:
 
 
 def is_batch(folder: Path) -> bool:
-    return (folder / _MARK).exists()
+    """The mark is for one that was stopped; the report, for a copy without hidden files."""
+    return (folder / _MARK).exists() or "statuses" in read_report(folder / REPORT)
 
 
 def corrected_in(folder: Path) -> Path | None:

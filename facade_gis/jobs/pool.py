@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import signal
-import subprocess
+import subprocess  # nosec B404  # workers are processes
 import sys
 import threading
 from collections import deque
@@ -66,7 +66,7 @@ def _local(workers: int) -> Iterator[tuple[Submit, int]]:
 
     def ask(request: Json) -> Json:
         if getattr(own, "child", None) is None or own.child.poll() is not None:
-            own.child = subprocess.Popen(
+            own.child = subprocess.Popen(  # nosec B603  # this very Python, and no shell
                 [sys.executable, "-c", _LAUNCH, str(Path(__file__).parents[2]), *sys.path],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

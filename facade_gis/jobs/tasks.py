@@ -7,17 +7,19 @@ import os
 import signal
 import sys
 import threading
-import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache, partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import facade_gis
 from facade_gis.errors import DiskFull
 from facade_gis.jobs.lines import Json, failure, serve
 from facade_gis.methods.runtime import SHIPPED, use_one_core
-from facade_gis.workflows.records import read_record
+from facade_gis.workflows.records import digest, read_record
 from facade_gis.workflows.reports import relative
 from facade_gis.workflows.staging import write_error
 
@@ -35,20 +37,26 @@ def perform(request: Json) -> Json:
     folder, warnings = Path(request["folder"]), BufferingHandler(sys.maxsize)
     logging.getLogger("facade_gis").addHandler(warnings)
     try:
-        fingerprint = _fingerprint(request, folder)
+        dated, hashed = (partial(_fingerprint, request, folder, how) for how in (_stamp, _content))
         with suppress(OSError, ValueError, KeyError, TypeError):
             done = json.loads((folder / _DONE).read_bytes())
             # A user may have corrected the files; only another run changes the folder's record.
-            if done["stamps"] == [fingerprint, _digests(folder, done["files"])] and all(
-                (folder / name).exists() for name in done["files"]
+            if (
+                done["digests"] == _digests(folder, done["files"])
+                and all((folder / name).exists() for name in done["files"])
+                and (done["dated"] == dated() or done["hashed"] == hashed())  # a copy has new dates
             ):
                 return done["outcome"] | {"resumed": True}
         from facade_gis.jobs.items import work  # numba and more, which a resumed item spares
 
+        inputs = {"dated": dated(), "hashed": hashed()}
         outcome, written = work(request)
         if written:
-            stamps = fingerprint, _digests(folder, written)
-            done = {"stamps": stamps, "files": written, "outcome": outcome}
+            done = inputs | {
+                "digests": _digests(folder, written),
+                "files": written,
+                "outcome": outcome,
+            }
             try:
                 (folder / _DONE).write_text(json.dumps(done))
             except OSError as error:
@@ -61,16 +69,20 @@ def perform(request: Json) -> Json:
 
 
 def main() -> None:
-    parent = os.getppid()
+    """Work for the process that holds our input, and end with it: else we would race a new run."""
+    waiting: SimpleQueue[str] = SimpleQueue()
+    # On Windows, loading a library waits for any thread that reads standard input itself.
+    pipe = os.fdopen(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
-    def follow_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.05)
-        os._exit(1)  # or it would race the run that resumes
+    def read() -> None:
+        for line in pipe:
+            waiting.put(line)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
-    serve(lambda request, _: perform(request))
+    threading.Thread(target=read, daemon=True).start()
+    serve(lambda request, _: perform(request), iter(waiting.get, ""))
 
 
 def _digests(folder: Path, names: list[str]) -> list[str | None]:
@@ -78,7 +90,7 @@ def _digests(folder: Path, names: list[str]) -> list[str | None]:
     return [record[name].digest if name in record else None for name in names]
 
 
-def _fingerprint(request: Json, folder: Path) -> str:
+def _fingerprint(request: Json, folder: Path, stamp: Callable[[Path], object]) -> str:
     """Paths count from the folder, so that it can move along with its inputs."""
 
     def movable(value: Any) -> Any:
@@ -93,8 +105,19 @@ def _fingerprint(request: Json, folder: Path) -> str:
     for path in map(Path, request["files"]):
         suffix = path.suffix
         worlds = f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld", f"{suffix}.aux.xml"
-        facts += [_stamp(path), *(_stamp(path.parent / f"{path.stem}{end}") for end in worlds)]
+        facts += [stamp(path), *(stamp(path.parent / f"{path.stem}{end}") for end in worlds)]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+
+def _content(path: Path) -> str | None:
+    return _hash(path, str(_stamp(path)))
+
+
+@lru_cache(64)  # many walls share a texture or a model
+def _hash(path: Path, stamp: str) -> str | None:
+    with suppress(OSError, ValueError):
+        return digest(path)
+    return None
 
 
 def _stamp(path: Path) -> list[int] | None:

@@ -137,6 +137,8 @@ class Account:
                 | names
                 | {key: round(size, 3) for key, size in zip(_SIZES, sizes, strict=True)}
             )
+            if not isinstance(values.get("floor"), int):  # the model has it as the user's text
+                values["floor"] = None
             self._package.add("openings_3d", Feature(upright(side, [ring], self._frames), values))
             counts[{"door": "doors", "shop": "shops"}.get(values["class"], "windows")] += 1
             self._classes.add(values["class"])

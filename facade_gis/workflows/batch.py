@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyproj
 import shapely
@@ -15,6 +15,7 @@ from facade_gis.arguments import BATCHED, ON_WALLS
 from facade_gis.city.plans import footprints_in
 from facade_gis.errors import InputError
 from facade_gis.geo.wall_layers import WallLayer, WallRow
+from facade_gis.jobs.lines import Json
 from facade_gis.jobs.merging import OPENING_LAYERS, Each, Item, Job
 from facade_gis.workflows.folders import Folders
 from facade_gis.workflows.inputs import model_path
@@ -159,13 +160,13 @@ class Requests:
             done, image = number / len(rows), row.image
             if image and row.ends:
                 item = self.item(image, row.wall_id, done, [image], image=str(image.absolute()))
-                assert item.request is not None
-                item.request["placement"] = {
+                request = cast(Json, item.request)
+                request["placement"] = {
                     "line": [*row.ends[0], *row.ends[1]],
                     "crs": crs.to_wkt(),
                     "base_height": row.base_height,
                     "height": row.height,
-                    "wall_id": item.request["wall_id"],
+                    "wall_id": request["wall_id"],
                     "building_id": row.building_id,
                 }
             else:

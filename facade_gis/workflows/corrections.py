@@ -14,86 +14,103 @@ from facade_gis.workflows.reports import read_report
 from facade_gis.workflows.staging import REPORT, renamed
 
 _PACKAGE = "openings.gpkg"
-_NAMES = (_PACKAGE, "openings.geojson", "openings_3d.geojson")
+_FLAT, _UPRIGHT, _WALLS = "openings.geojson", "openings_3d.geojson", "walls.geojson"
+_PARSED = renamed(Path(_PACKAGE), "parse").name  # after `repeat` into the same folder
+_NAMES = (_PACKAGE, _PARSED, _FLAT, _UPRIGHT)
 
 
 def corrected_files(given: list[Path]) -> tuple[list[OpeningsFile], list[str]]:
     """Return what to read for these files of openings, and notes on edits that lie elsewhere."""
     files, notes = [], []
-    for path in dict.fromkeys(given):
-        if split_layer(path)[1] or path.name not in _NAMES:
-            files.append(_with_layer(path))
-            continue
-        own = _in_items(path) if path.name == _PACKAGE and is_batch(path.parent) else {}
-        files += [
-            _with_layer(path)._replace(skipped=frozenset(own)),
-            *(_with_layer(file)._replace(has_totals=False) for file in own.values()),
-        ]
-        notes += [f"Your edits of {file} were used for its wall." for file in own.values()]
-        notes += [
-            f"Your edits of {other} were not used; to use them, give that file as the openings."
-            for other in _edited_copies(path)
-            if other not in given
-        ]
+    for name in dict.fromkeys(given):
+        file = OpeningsFile(*split_layer(name)) if split_layer(name)[1] else layer_to_read(name)
+        path, own = file.path, {}
+        if path.name == _PACKAGE and is_batch(path.parent):
+            own = _in_items(path)
+            notes += [f"Your edits of {edited} were used for its wall." for edited in own.values()]
+        files.append(file._replace(skipped=frozenset(own)))
+        files += [layer_to_read(edited)._replace(has_totals=False) for edited in own.values()]
+        if path.name in _NAMES:
+            unused = [other for other in _edited_copies(path) if other not in given]
+            notes += [f"Your edits of {other} were not used; {_advice(other)}." for other in unused]
     return files, notes
 
 
 def corrected_example(folder: Path) -> Path:
     """Return the flat openings of a folder of results: those that were edited, or the newest."""
-    own = [folder / name for name in _NAMES[:2]]
-    if read_record(folder).get(_PACKAGE, ("",))[0] == "repeat":  # it has only some of them
-        own.append(renamed(own[0], "parse"))
-    own = list(filter(Path.exists, own)) or own[:1]
+    own = [path for name in (_PACKAGE, _PARSED, _FLAT) if (path := folder / name).exists()]
     merged = [folder.parent / _PACKAGE] * is_batch(folder.parent)
     edited = list(filter(has_corrections, own)) or list(filter(has_corrections, merged))
     edited = edited or [kept for path in (*merged, *own) for kept in _kept_edits(path)][-1:]
     if len(edited) > 1:
         raise InputError(f"both {edited[0]} and {edited[1].name} were edited; remove one of them")
-    if edited and _with_layer(edited[0]).layer:
-        raise InputError(f"{edited[0]}: make your corrections in the layer openings, not in 3D")
-    parsed = [path for path in own if path.name == renamed(Path(_PACKAGE), "parse").name]
-    return (edited or parsed or sorted(own, key=_age))[0]
+    if read_record(folder).get(_PACKAGE, ("",))[0] == "repeat":  # it has only some of them
+        own = [path for path in own if path.name != _PACKAGE]
+    return flat_only((edited or sorted(own, key=_age) or [folder / _PACKAGE])[0])
+
+
+def flat_only(path: Path) -> Path:
+    """Refuse to read a file's flat openings if its corrections were made in 3D."""
+    in_3d = path.name == _FLAT and has_corrections(path.with_name(_UPRIGHT))
+    if layer_to_read(path).layer or (in_3d and not has_corrections(path)):
+        raise InputError(f"{path}: make your corrections in the layer openings, not in openings_3d")
+    return path
 
 
 def _age(path: Path) -> float:
     return -path.stat().st_mtime if path.exists() else 0
 
 
-def _with_layer(path: Path) -> OpeningsFile:
-    """Read the 3D layer of a GeoPackage if that is the one that was edited."""
+def layer_to_read(path: Path) -> OpeningsFile:
+    """Choose the 3D layer of a GeoPackage if that is the one that was edited."""
     edited = edited_layers(path) or set()
-    if {"openings", "openings_3d"} <= edited:
+    if "openings_3d" not in edited:
+        return OpeningsFile(path)
+    if others := edited & {"openings", "walls"}:
         raise InputError(
-            f"{path}: both its layers openings and openings_3d were edited; name the one to use, "
-            f'as in "{path.name}|layername=openings"'
+            f"{path}: both its layers {min(others)} and openings_3d were edited; name the one to "
+            f'use, as in "{path.name}|layername=openings"'
         )
-    in_3d = "openings_3d" in edited and "openings" not in edited
-    return OpeningsFile(*split_layer(path)) if not in_3d else OpeningsFile(path, "openings_3d")
+    return OpeningsFile(path, "openings_3d")
 
 
 def _in_items(merged: Path) -> dict[str, Path]:
     """Return the edited files in a batch's subfolders, by the id of their wall."""
     found = {}
-    for folder in sorted(filter(Path.is_dir, merged.parent.iterdir())):
-        if file := next(filter(has_corrections, (folder / name for name in _NAMES)), None):
-            if has_corrections(merged):
-                raise InputError(
-                    f"both {merged} and {file} were edited; make all corrections in the first, "
-                    "and move the second away"
-                )
+    for folder in _items(merged):
+        files = [path for name in _NAMES if has_corrections(path := folder / name)]
+        files += [folder / _FLAT] * has_corrections(folder / _WALLS)
+        if files and has_corrections(merged):
+            raise InputError(
+                f"both {merged} and {files[0]} were edited; make all corrections in the first, "
+                "and move the second away"
+            )
+        if files:
             reports = map(read_report, (folder / REPORT, renamed(folder / REPORT, "parse")))
-            found[next((r["wall_id"] for r in reports if "wall_id" in r), folder.name)] = file
+            found[next((r["wall_id"] for r in reports if "wall_id" in r), folder.name)] = files[0]
     return found
 
 
+def _items(merged: Path) -> list[Path]:
+    return sorted(filter(Path.is_dir, merged.parent.iterdir())) if is_batch(merged.parent) else []
+
+
 def _edited_copies(path: Path) -> Iterator[Path]:
-    """Yield the edited files that have the same openings: beside it, or for its whole batch."""
+    """Yield the edited files that have the same openings or walls, but are not read with these."""
     batch = path.absolute().parent.parent
-    others = [path.with_name(name) for name in _NAMES if name != path.name]
-    others += [batch / _PACKAGE] * is_batch(batch)
-    yield from filter(has_corrections, others)
-    if not has_corrections(path):
-        yield from _kept_edits(path)
+    names = (*_NAMES, "walls.csv", *[_WALLS] * (path.suffix == ".gpkg"))
+    others = [path.with_name(name) for name in names if name != path.name]
+    yield from filter(has_corrections, others + [batch / _PACKAGE] * is_batch(batch))
+    own = (folder / name for folder in _items(path) for name in (_PACKAGE, _FLAT))
+    for current in (path, *own):
+        if (kept := _kept_edits(current)) and not has_corrections(current):
+            yield kept[-1]
+
+
+def _advice(unused: Path) -> str:
+    if unused.name.startswith("walls"):
+        return "edit the layer walls of the file that you gave instead"
+    return "to use them, give that file as the openings"
 
 
 def _kept_edits(path: Path) -> list[Path]:

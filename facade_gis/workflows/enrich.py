@@ -10,19 +10,19 @@ import shapely
 from facade_gis.city.crs_names import stated_crs
 from facade_gis.city.enriching import Enricher
 from facade_gis.city.extrusion import extrude
-from facade_gis.city.files import SUFFIXES, is_model, models_in, open_model
+from facade_gis.city.files import is_model, models_in, open_model
 from facade_gis.city.frames import frames_of
 from facade_gis.city.model import Building, CityFile
 from facade_gis.city.sheets import Openings
 from facade_gis.city.storage import Links, ModelFile
-from facade_gis.city.survey import Neighbourhood, why_no_walls
+from facade_gis.city.survey import Neighbourhood, all_sides, why_no_walls
 from facade_gis.errors import InputError, OutputError
 from facade_gis.geo.tables import split_layer
 from facade_gis.geo.vectors import packaged, reprojected
 from facade_gis.geo.wall_layers import WallLayer, WallRow
 from facade_gis.jobs.merging import Job
 from facade_gis.workflows.account import LAYERS, SURFACES, Account
-from facade_gis.workflows.batch import Requests, listed, skipped_note
+from facade_gis.workflows.batch import Requests, skipped_note
 from facade_gis.workflows.corrections import corrected_files
 from facade_gis.workflows.reports import write_report
 from facade_gis.workflows.result import (
@@ -35,7 +35,7 @@ from facade_gis.workflows.result import (
     write_preview,
 )
 from facade_gis.workflows.staging import REPORT, protect, staged
-from facade_gis.workflows.walls import textured_items, unpacked
+from facade_gis.workflows.walls import listed_models, textured_items, unpacked
 
 MAX_RECESS = 0.5
 
@@ -76,9 +76,7 @@ def enrich(
     if not 0 <= recess <= MAX_RECESS:
         raise InputError(f"the recess must be 0 to {MAX_RECESS} m")
     target, crs_name = Path(out).absolute(), stated_crs(model_crs)
-    paths, skipped = listed(city, SUFFIXES, target)
-    if not paths:
-        raise InputError("give a city model")
+    paths, skipped = listed_models(city, target)
     tiled = _is_tiled(city, paths)
     if not tiled and target.is_dir():
         raise OutputError(f"{target} is a folder; name the file to write")
@@ -140,7 +138,7 @@ def enrich(
             _cut(enricher, account, targets, folder, within(progress, share, 0.98))
             report = account.closed(source)
         report["failed"] = failed
-        if not report["walls"].keys() - {"broken"}:
+        if not report["enriched"] and next(all_sides(models, frames), None) is None:
             notes.append(why_no_walls(models, frames))
         report["notes"] += frames.notes + notes
         write_preview(staging / f"{prefix}preview.png", account.preview())

@@ -10,7 +10,7 @@ import shapely
 
 from facade_gis.arrays import Array
 from facade_gis.classes import COLOURS, Label, label_named
-from facade_gis.errors import Unusable
+from facade_gis.errors import InputError, Unusable
 from facade_gis.geo.raster_reading import read_raster
 from facade_gis.geo.rasters import Raster, coded
 from facade_gis.geo.vectors import Feature
@@ -88,7 +88,8 @@ def parsed_texture(
     source: Path, raster: Raster, name: str, model: Path | None, free: float = 1
 ) -> Result:
     """Parse a placed texture, in which the wall takes the share `free`, if it is legible."""
-    assert raster.grid.wall and raster.texel
+    if not (raster.grid.wall and raster.texel):
+        raise InputError(f"{source}: it is no placed texture")
     valid = np.ones(raster.shape, bool) if raster.valid is None else raster.valid
     reading = read_wall(raster.rgb, valid, raster.grid.wall.length, raster.texel, model)
     if reading.layout is None:

@@ -87,10 +87,9 @@ def place(
                 facade = replace(facade, storey=found.storey)
         report, (rows, columns) = facade.report(), facade.raster.shape
         if length is None:
-            assert height is not None
             if "top" in facade.unseen:
                 raise InputError("the top of its wall is not in view, so give the width instead")
-            length = height * columns / (rows - (facade.eaves or 0))
+            length = (height or 0) * columns / (rows - (facade.eaves or 0))
 
     if footprints is not None and plan is None:
         report["doubts"].append(

@@ -24,6 +24,7 @@ from facade_gis.methods.repetition import (
     main_examples,
 )
 from facade_gis.workflows import preview
+from facade_gis.workflows.corrections import flat_only
 from facade_gis.workflows.features import describe
 from facade_gis.workflows.folders import folder_for
 from facade_gis.workflows.inputs import about, model_path, score
@@ -72,7 +73,7 @@ def repeat(
     raster = read_raster(inputs[0])
     grid, pixels = raster.grid, raster.rgb
     marks = read_marks(box, click, examples, classes, grid)
-    earlier, own_fields = ([], {}) if merge is None else read_openings(Path(merge), grid)
+    earlier, own_fields = ([], {}) if merge is None else read_openings(flat_only(Path(merge)), grid)
     witness = Witness(
         score(inputs[0], raster, model_path(model), detail=_DETAIL).scores if network else None,
         raster.shape,

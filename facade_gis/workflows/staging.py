@@ -138,8 +138,9 @@ class _Publisher:
         entry = record.pop(path.name, None)
         if path.is_dir():
             raise OutputError(f"{path} is a folder; choose another output folder")
-        if path.exists() and (entry is None or entry.digest != digest(path)):
-            edited = entry is not None or bool(edited_layers(path))
+        is_open = Path(f"{path}-wal").exists()  # what is saved later goes into this very file
+        edited = path.exists() and (entry.digest != digest(path) if entry else edited_layers(path))
+        if path.exists() and (edited or is_open or entry is None):
             names = (renamed(path, f"{'edited' if edited else 'earlier'}-{n}") for n in count(1))
             kept = next(name for name in names if not name.exists())
         elif path.exists() and entry and entry.command != command:

@@ -1,6 +1,7 @@
 """A city model's walls as lines, 3D polygons and placed pictures."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import shapely
@@ -19,7 +20,7 @@ from facade_gis.geo.wall import MAX_WALL_METRES, vertical_unit
 from facade_gis.jobs.merging import OPENING_LAYERS, TABLE_FIELDS, Item, Job
 from facade_gis.workflows.batch import Requests, listed, skipped_note
 from facade_gis.workflows.folders import folder_for, legal_name
-from facade_gis.workflows.result import PathLike, Progress, Summary, silent
+from facade_gis.workflows.result import PathLike, Progress, Summary, as_paths, silent
 from facade_gis.workflows.staging import staged
 
 _LAYERS = {"walls": OPENING_LAYERS["walls"], "walls_3d": Layer("MultiPolygon Z", TABLE_FIELDS, [])}
@@ -41,9 +42,7 @@ def walls(
     for a model that names no CRS, or a wrong one.
     """
     progress(0, "Reading the model")
-    paths, skipped = listed(city, SUFFIXES, Path(out).absolute())
-    if not paths:
-        raise InputError("give a city model")
+    paths, skipped = listed_models(city, Path(out).absolute())
     folder = folder_for(paths[0], out, Path(ModelFile(paths[0]).name).stem).absolute()
     files = unpacked(paths, folder / "textures", "walls")
     models = [open_model(file, stated_crs(model_crs)) for file in files]
@@ -57,6 +56,25 @@ def walls(
     pictures = summary.report["statuses"].get("done", 0)
     notes.insert(0, f"{pictures} walls have a picture; see {folder / 'walls.gpkg'}.")
     return summary
+
+
+def listed_models(city: PathLike | Sequence[PathLike], out: Path) -> tuple[list[Path], list[str]]:
+    """Return the files to read, and the names of others in their folders.
+
+    An archive in a folder counts only if it holds a model that does not lie beside it.
+    """
+    paths, skipped = listed(city, SUFFIXES, out)
+    names, given = {path.name for path in paths}, set(as_paths(city))
+    for path in [p for p in paths if p.suffix.lower() in (".zip", ".gz") and p not in given]:
+        with suppress(InputError):
+            inside = (file.name for file in models_in(path))
+            if any(name not in names and name.lower().endswith(SUFFIXES) for name in inside):
+                continue
+        paths.remove(path)
+        skipped.append(path.name)
+    if not paths:
+        raise InputError("give a city model")
+    return paths, skipped
 
 
 def unpacked(paths: list[Path], folder: Path, command: str) -> list[ModelFile]:

@@ -100,12 +100,12 @@ class Dialect:
 
     def insert(self, parent: Element, child: Element) -> None:
         """Add a child where the schema wants it."""
-        rank, place = _RANKS[name_of(child)], 0
+        rank, place = _RANKS[name_of(child).replace(f"{_TERRAIN}Curve", _TERRAIN)], 0
         for index, other in enumerate(parent):
             if not isinstance(other.tag, str):
                 continue
-            name = name_of(other)
-            if self.modern and name.endswith(_TERRAIN) and not child.tag.endswith(_TERRAIN):
+            name = name_of(other).replace(f"{_TERRAIN}Curve", _TERRAIN)
+            if self.modern and name.endswith(_TERRAIN) and _TERRAIN not in child.tag:
                 continue
             if other.tag.startswith(f"{{{self.gml}}}") or _RANKS.get(name, rank + 1) <= rank:
                 place = index + 1

@@ -18,7 +18,8 @@ from facade_gis.city.citygml.looks import (
 )
 from facade_gis.city.citygml.promoting import installations, lower_parts, promote
 from facade_gis.city.citygml.shared import Shared
-from facade_gis.city.model import WALL, Body, Broken, Change, Face, Filling, Ring, mark_stand_ins
+from facade_gis.city.coverage import mark_stand_ins
+from facade_gis.city.model import WALL, Body, Broken, Change, Face, Filling, Ring
 
 FEATURES = ("{*}Building", "{*}BuildingPart")
 
@@ -62,25 +63,28 @@ class GmlBuilding:
         mark_stand_ins(self.bodies)
 
     def apply(self, changes: dict[int, Change], *, lod3_only: bool) -> None:
-        removes = lod3_only or any(self._shapes[index].lod == 3 for index in changes)
+        shapes = [self._shapes[index] for index in changes]
+        removes = lod3_only or any(shape.lod == 3 or shape.is_mixed for shape in shapes)
         before = copy.deepcopy(self.member) if removes else None
         # Short, valid, and the same on every run.
         stem = hashlib.sha256(f"{self._number} {self.bodies[0].id}".encode()).hexdigest()[:12]
         names = (name for n in count(1) if (name := f"lod3_{stem}_{n}") not in self._ids)
-        writers = [_Writer(self._shapes[i], self.dialect, names.__next__) for i in changes]
+        dressers = {feature: Dresser(self.dialect) for feature in self.member.iter(*FEATURES)}
+        writers = [_Writer(s, self.dialect, dressers[s.feature], names.__next__) for s in shapes]
         for writer, change in zip(writers, changes.values(), strict=True):
             writer.write(change)
-            parts = list(lower_parts(writer.shape.feature, self._ids))
-            promote(parts, self.dialect, writer.dresser, self._looks, names.__next__)
+        for feature, dresser in dressers.items():
+            parts = list(lower_parts(feature, self._ids))
+            promote(parts, self.dialect, dresser, self._looks, names.__next__)
         if before is not None:
             try:
                 self._tidy(lod3_only, {name for writer in writers for name in writer.rewritten})
             except Broken:
                 self.member[:] = list(before)
                 raise
-        for writer in writers:
-            for appearance in writer.dresser.appearances():
-                self.dialect.insert(writer.shape.feature, appearance)
+        for feature, dresser in dressers.items():
+            for appearance in dresser.appearances():
+                self.dialect.insert(feature, appearance)
 
     def _tidy(self, lod3_only: bool, rewritten: set[str]) -> None:
         """Remove the lower levels if asked to, and the looks of all that is gone."""
@@ -109,8 +113,10 @@ class GmlBuilding:
 class _Writer:
     """Writes all faces of a lower level anew; of LoD3, only the surfaces that change."""
 
-    def __init__(self, shape: Shape, dialect: Dialect, fresh_id: Callable[[], str]) -> None:
-        self.shape, self.dialect, self.dresser = shape, dialect, Dresser(dialect)
+    def __init__(
+        self, shape: Shape, dialect: Dialect, dresser: Dresser, fresh_id: Callable[[], str]
+    ) -> None:
+        self.shape, self.dialect, self.dresser = shape, dialect, dresser
         self.rewritten: set[str] = set()
         self._new, self._fresh_id = dialect.new, fresh_id
         #: The polygons that take the place of each face, its openings included.

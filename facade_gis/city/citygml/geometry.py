@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
 from facade_gis.city.citygml.looks import Look, Places
-from facade_gis.city.frames import Frame
+from facade_gis.city.coverage import area_of, covering
 from facade_gis.city.model import (
     DOOR,
     FARTHEST,
@@ -20,14 +20,13 @@ from facade_gis.city.model import (
     edges_of,
     open_edges,
 )
-from facade_gis.city.sides import facing
 from facade_gis.city.texturing import completed
 
 _POLYGONS = ("Polygon", "PolygonPatch", "Triangle", "Rectangle")
 _FILLINGS = {"Window": WINDOW, "WindowSurface": WINDOW, "Door": DOOR, "DoorSurface": DOOR}
 _GEOMETRY = re.compile(r"lod([123])(Solid|MultiSurface)")
 _DEEPEST = 40
-_SAME_SIZE = 2  # a solid with up to this many times its surfaces' area is taken to repeat them
+_COMPLETE = 0.8  # a choice: a LoD3 with less than this share of the LoD2's area is only a part
 
 
 @dataclass
@@ -44,7 +43,7 @@ class Shape:
     """One feature's geometry at one level of detail.
 
     `wholes` are its own solid and multi-surface. For each member of their shells, `members` has the
-    faces that it leads to.
+    faces that it leads to. With `is_mixed`, some surfaces are in LoD3 already.
     """
 
     feature: Element
@@ -53,6 +52,7 @@ class Shape:
     origins: list[Origin] = field(default_factory=list)
     wholes: list[Element] = field(default_factory=list)
     members: dict[Element, list[int]] = field(default_factory=dict)
+    is_mixed: bool = False
 
 
 def boundary_surfaces(feature: Element, ids: dict[str, Element]) -> list[Element]:
@@ -86,7 +86,9 @@ class Reader:
         lod = max((int(found[1]) for found in map(_GEOMETRY.fullmatch, names) if found), default=0)
         if not lod:
             return None
-        shape, self._steps = Shape(feature, lod), 0
+        self._steps = 0
+        lacking = self._lacking(feature, surfaces) if lod == 3 else []
+        shape = Shape(feature, 2 if lacking else lod, is_mixed=bool(lacking))
         numbers: dict[frozenset[object], int] = {}
         fillings = [
             filling
@@ -96,14 +98,16 @@ class Reader:
         ]
         for number, surface in enumerate(dict.fromkeys(surfaces + fillings)):
             kind = _FILLINGS.get(name_of(surface), name_of(surface))
-            for holder in children(surface, f"lod{lod}MultiSurface"):
+            for holder in children(surface, f"lod{2 if surface in lacking else lod}MultiSurface"):
                 for face, origin in self._faces(holder, (surface,)):
                     face.kind, face.surface, origin.surface = kind, number, surface
                     self._add(shape, numbers, face, origin)
 
         # A solid may repeat the surfaces' polygons rather than link them. Others are no walls.
         stray = "Other" if any(face.kind == WALL for face in shape.faces) else None
-        shape.wholes = list(children(feature, f"lod{lod}Solid", f"lod{lod}MultiSurface"))
+        shape.wholes = list(
+            children(feature, f"lod{shape.lod}Solid", f"lod{shape.lod}MultiSurface")
+        )
         for whole in shape.wholes:
             for shell in shells_of(whole):
                 above = [shell, *shell.iterancestors()]
@@ -112,9 +116,29 @@ class Reader:
                     for face, origin in self._faces(member, tuple(above[: above.index(whole)])):
                         face.kind = stray
                         shape.members[member].append(self._add(shape, numbers, face, origin))
-        if stray and lod < 3:
+        if stray and shape.lod < 3:
             _mend_wholes(shape)
         return shape
+
+    def _lacking(self, feature: Element, surfaces: list[Element]) -> list[Element]:
+        """Return the LoD2 surfaces that are missing from a LoD3 of only some surfaces."""
+        if list(children(feature, "lod3Solid", "lod3MultiSurface")):
+            return []
+        lower, upper = (
+            {
+                surface: [face for face, _ in self._faces(holder, (surface,))]
+                for surface in surfaces
+                for holder in children(surface, name)
+            }
+            for name in ("lod2MultiSurface", "lod3MultiSurface")
+        )
+        old, new = (
+            [face for faces in level.values() for face in faces] for level in (lower, upper)
+        )
+        # Some files have one set of surfaces for each level.
+        if not lower.keys() & upper.keys() and area_of(new) >= _COMPLETE * area_of(old):
+            return []
+        return [s for s, faces in lower.items() if s not in upper and not all(covering(faces, new))]
 
     def _add(
         self, shape: Shape, numbers: dict[frozenset[object], int], face: Face, origin: Origin
@@ -174,33 +198,33 @@ class Reader:
 
 
 def _mend_wholes(shape: Shape) -> None:
-    """A solid that divides the walls in another way would cover their openings."""
+    """A solid that divides the walls in another way would cover their openings.
+
+    So it lists the surfaces' own faces instead. What it has beyond them becomes surfaces too.
+    """
     listed = {index for faces in shape.members.values() for index in faces}
-    if not listed or all(
-        index in listed for index, face in enumerate(shape.faces) if face.kind == WALL
-    ):
-        return
     count = sum(origin.surface is not None for origin in shape.origins)
-    shells = [shell for whole in shape.wholes for shell in shells_of(whole) if len(shell)]
-    if all(index < count for index in listed):  # it only leaves some walls out
+    walls = (index for index, face in enumerate(shape.faces) if face.kind == WALL)
+    if count == len(shape.faces) or listed.issuperset(walls):
         return
-    if _size(shape.faces[count:]) > _SAME_SIZE * _size(shape.faces[:count]):
-        for face in shape.faces[
-            count:
-        ]:  # it is more than they are, such as a house beside its annex
-            face.kind = None
-        return
+    stands_for = {index: [index] for index in range(count)}
+    strays = list(zip(shape.faces[count:], shape.origins[count:], strict=True))
+    covers = covering(shape.faces[count:], shape.faces[:count])
     del shape.faces[count:], shape.origins[count:]
-    if len(shells) == 1 and not open_edges(face.rings for face in shape.faces):
-        shape.members = {member: [] for member in shape.members} | {
-            next(iter(shape.members)): list(range(count))
-        }
-    else:
-        shape.wholes = []
-
-
-def _size(faces: list[Face]) -> float:
-    return sum(facing(face.rings[0], Frame()).area for face in faces)
+    for index, ((face, origin), cover) in enumerate(zip(strays, covers, strict=True), count):
+        stands_for[index] = cover or [len(shape.faces)]
+        if not cover:
+            shape.faces.append(replace(face, kind=None))
+            shape.origins.append(origin)
+    for whole in list(shape.wholes):
+        taken: dict[int, None] = {}
+        for member in (member for shell in shells_of(whole) for member in children(shell)):
+            own = dict.fromkeys(n for index in shape.members[member] for n in stands_for[index])
+            shape.members[member] = [index for index in own if index not in taken]
+            taken |= own
+        is_solid = name_of(whole).endswith("Solid")
+        if any(covers) and is_solid and open_edges(shape.faces[index].rings for index in taken):
+            shape.wholes.remove(whole)
 
 
 def _content(element: Element, ids: dict[str, Element]) -> Iterator[Element]:

@@ -9,7 +9,7 @@ from facade_gis.city.citygml.geometry import boundary_surfaces
 from facade_gis.city.citygml.looks import Dresser, Look, Places
 
 _LEVELLED = re.compile(r"lod([123])(\w+)")
-_CURVES = ("MultiCurve", "TerrainIntersection")
+_CURVES = ("MultiCurve", "TerrainIntersection", "TerrainIntersectionCurve")
 _HOLDERS = ("outerBuildingInstallation", "buildingInstallation")
 
 

@@ -107,7 +107,7 @@ class CityGml:
             return None
         return GmlBuilding(part, number, self._dialect, self._shared)
 
-    def _parts(self, shelve: Callable[[Element], None] | None = None) -> Iterator[Element]:
+    def _parts(self, keep: Callable[[Element], None] | None = None) -> Iterator[Element]:
         """Yield the model's children in turn and forget them; its appearances come emptied."""
         root = None
         try:
@@ -131,8 +131,8 @@ class CityGml:
                             if part is element:
                                 break
                     elif _is_shared(element, root):
-                        if shelve:
-                            shelve(element)
+                        if keep:
+                            keep(element)
                         element.clear()
                         parent.remove(element)
         except etree.XMLSyntaxError as error:

@@ -138,7 +138,8 @@ def sharpened(limits: Limits, image: Bytes) -> Limits:
 
 def _ends(scores: Scores, wall: Array, even: float) -> dict[float, float]:
     """Return the columns where a façade may end, and the chance of each."""
-    assert scores.ends is not None
+    if scores.ends is None:
+        return {}
     reach = max(1, round(scores.storey / 6))
     near = cv2.dilate(wall, np.ones((1, 2 * reach + 1), np.uint8))
     profile, strength = (

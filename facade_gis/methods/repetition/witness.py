@@ -78,8 +78,7 @@ class Witness:
         return Box(*sides.round(1).tolist())
 
     def _cells(self, box: Box) -> Box:
-        assert self.scores is not None
-        down, across = np.divide(self.scores.shape, self.shape).tolist()
+        down, across = np.divide((self.scores or self).shape, self.shape).tolist()
         return box.scaled(across, down)
 
     def _sampled(self, plane: Floats, box: Box) -> Floats:
