@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import signal
-import subprocess
+import subprocess  # nosec B404  # the library runs in a process of its own
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from typing import IO, cast
 
 from qgis.core import QgsFeedback
 
@@ -21,32 +22,33 @@ class Cancelled(Exception):
 
 class Child:
     def __init__(self, command: list[str], variables: dict[str, str] | None = None) -> None:
-        self.process = subprocess.Popen(
+        self.process = subprocess.Popen(  # nosec B603  # a list of our own, and no shell
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env={**child_variables(), **(variables or {})},
+            env=variables or child_variables(),
             encoding="utf-8",
             errors="replace",
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+        self._input, self._output = (
+            cast(IO[str], p) for p in (self.process.stdin, self.process.stdout)
+        )
         self._lines: SimpleQueue[str | None] = SimpleQueue()
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self) -> None:
-        assert self.process.stdout
-        with self.process.stdout as output:
+        with self._output as output:
             for line in output:
                 self._lines.put(line.rstrip())
         self.process.wait()
         self._lines.put(None)
 
     def send(self, line: str) -> None:
-        assert self.process.stdin
         with suppress(OSError):  # if it has died, its last lines say why
-            print(line, file=self.process.stdin, flush=True)
+            print(line, file=self._input, flush=True)
 
     def lines(self, feedback: QgsFeedback) -> Iterator[str]:
         """Yield lines until the child ends."""
@@ -60,7 +62,7 @@ class Child:
         raise Cancelled
 
     def stop(self) -> None:
-        """End the child and its own children, such as the pip that venv starts."""
+        """End the child. On Windows, its workers then end by themselves, as their input does."""
         with suppress(OSError):
             if self.process.poll() is None:
                 if os.name == "posix":
@@ -69,5 +71,4 @@ class Child:
                     self.process.kill()
         self.process.wait()
         with suppress(OSError):
-            assert self.process.stdin
-            self.process.stdin.close()
+            self._input.close()

@@ -16,8 +16,13 @@ _idle: dict[str, Child] = {}
 _lock = threading.Lock()
 
 
-def call(python: str, request: dict[str, Any], feedback: QgsProcessingFeedback) -> dict[str, Any]:
-    """Return the library's reply, or raise its error as one sentence."""
+def call(
+    python: str,
+    request: dict[str, Any],
+    feedback: QgsProcessingFeedback,
+    span: tuple[float, float] = (0, 100),
+) -> dict[str, Any]:
+    """Return the library's reply, or raise its error. Its progress covers a `span` of percent."""
     worker = _acquire(python, feedback)
     worker.send(json.dumps(request))
     last_words = ""
@@ -31,21 +36,31 @@ def call(python: str, request: dict[str, Any], feedback: QgsProcessingFeedback) 
             continue
         message = json.loads(line)
         if "progress" in message:
-            feedback.setProgress(100 * message["progress"])
+            feedback.setProgress(span[0] + (span[1] - span[0]) * message["progress"])
             feedback.setProgressText(message["step"])
             continue
         _release(python, worker)
         if "detail" in message:
             feedback.pushDebugInfo(message["detail"])
+        if message.get("lacks"):
+            raise _lacking(python, message["lacks"])
         if "error" in message:
             raise QgsProcessingException(message["error"])
         return message
     worker.stop()
     if last_words.startswith(("ModuleNotFoundError", "ImportError")):
-        advice = tr("{} lacks a package ({}); run Façade Toolbox > Set up.")
-        raise QgsProcessingException(advice.format(python, last_words))
+        raise _lacking(python, last_words)
     cause = last_words or tr("perhaps for lack of memory")
     raise QgsProcessingException(tr("The analysis stopped unexpectedly ({}).").format(cause))
+
+
+def _lacking(python: str, cause: str) -> QgsProcessingException:
+    advice = (
+        tr("run Façade Toolbox > Set up")
+        if python == str(environment.private_python())
+        else tr("install facade-gis into it, or let Set up make a private Python")
+    )
+    return QgsProcessingException(tr("{} lacks a package ({}); {}.").format(python, cause, advice))
 
 
 def stop_idle() -> None:

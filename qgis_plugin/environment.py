@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from qgis.core import QgsApplication, QgsSettings
@@ -12,32 +15,33 @@ from qgis.core import QgsApplication, QgsSettings
 from .text import tr
 
 LIBRARY = Path(__file__).with_name("library")
-REQUIREMENTS = LIBRARY / "requirements.txt"
+LOCK = Path(__file__).with_name("requirements.txt")
 SETTING = "facade_gis/python"
 VARIABLE = "FACADE_GIS_PYTHON"
 
 
 def home() -> Path:
-    """The private environment. It is outside the plugin's folder, which an upgrade deletes."""
+    """All that Set up installs. It is outside the plugin's folder, which an upgrade deletes."""
     return Path(QgsApplication.qgisSettingsDirPath()) / "facade_gis"
 
 
+def venv() -> Path:
+    return home() / "venv"
+
+
 def private_python() -> Path:
-    return home() / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    return venv() / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def stamp() -> Path:
-    """Written last by set-up, so that an interrupted one does not count."""
-    return home() / "installed.txt"
+    """Written last by Set up, so that an interrupted one does not count."""
+    return home() / "installed.json"
 
 
-def wanted() -> str:
-    metadata = Path(__file__).with_name("metadata.txt").read_text("utf-8").splitlines()
-    return (
-        next(line for line in metadata if line.startswith("version="))
-        + "\n"
-        + REQUIREMENTS.read_text()
-    )
+def write_stamp(base: str, standard_library: str) -> None:
+    """Note the lock, and the files that show that the environment's own Python is still there."""
+    files = [base, standard_library, str(private_python())]
+    stamp().write_text(json.dumps({"lock": _lock_digest(), "files": files}))
 
 
 def chosen_python() -> str:
@@ -51,38 +55,49 @@ def python() -> str:
 
 def problem() -> str | None:
     """Say what stands in the way of running an algorithm."""
-    if chosen_python():
-        if shutil.which(chosen_python()):
-            return None
-        origin = VARIABLE if os.environ.get(VARIABLE) else tr("Façade Toolbox > Set up")
-        return tr("There is no Python at {}; correct that in {}.").format(chosen_python(), origin)
-    if not (stamp().is_file() and private_python().exists()):
-        return tr(
-            "Run Façade Toolbox > Set up in the Processing Toolbox first; it installs what "
-            "this needs."
-        )
-    if stamp().read_text() != wanted():
-        return tr("The plugin was upgraded; run Façade Toolbox > Set up once more.")
-    return None
+    if not chosen_python():
+        return private_problem()
+    if shutil.which(chosen_python()):
+        return None
+    origin = VARIABLE if os.environ.get(VARIABLE) else tr("Façade Toolbox > Set up")
+    return tr("There is no Python at {}; correct that in {}.").format(chosen_python(), origin)
 
 
-def base_pythons() -> list[str]:
-    """Return interpreters to try. In QGIS for Windows and macOS, sys.executable is QGIS itself."""
-    prefix, programs = Path(sys.base_prefix), Path(sys.executable).parent
-    versioned = "python{}.{}".format(*sys.version_info)
-    places = [
-        prefix / "python.exe",  # OSGeo4W's apps/Python3xx, and conda
-        prefix / "bin" / versioned,  # Linux and conda
-        programs / "bin" / "python3",  # QGIS.app/Contents/MacOS/bin
-        programs / "python",  # QGIS.app/Contents/MacOS
-        programs / "python3.exe",  # OSGeo4W's bin
-    ]
-    found = [str(place) for place in places if place.is_file()]
-    on_path = (shutil.which(name) for name in ("python3", "python", "py"))
-    return list(dict.fromkeys(found + [path for path in on_path if path]))
+def private_problem() -> str | None:
+    with suppress(OSError, ValueError, KeyError):
+        installed = json.loads(stamp().read_text())
+        if not all(map(os.path.exists, installed["files"])):
+            return tr(
+                "The Python that the toolbox ran on was upgraded, moved or removed; run Façade "
+                "Toolbox > Set up once more."
+            )
+        if installed["lock"] != _lock_digest():
+            return tr("This version needs other packages; run Façade Toolbox > Set up once more.")
+        return None
+    return tr(
+        "Run Façade Toolbox > Set up in the Processing Toolbox first; it installs what this needs."
+    )
+
+
+def is_part_of_qgis(path: str) -> bool:
+    """Tell whether a file lies in QGIS's own installation, on Windows or macOS."""
+    roots = [str(folder) for folder in Path(sys.executable).parents if folder.suffix == ".app"]
+    roots += filter(None, [os.environ.get("OSGEO4W_ROOT")])
+    return any(Path(path).resolve().is_relative_to(Path(root).resolve()) for root in roots)
 
 
 def child_variables() -> dict[str, str]:
-    """Return QGIS's variables, less those that point to its own Python, GDAL, PROJ and Qt."""
-    own = ("PYTHON", "PROJ_", "GDAL_", "QT_")
-    return {name: value for name, value in os.environ.items() if not name.upper().startswith(own)}
+    """Return QGIS's variables, less those that point to its own Python, libraries and data."""
+    own = ("PYTHON", "__PYVENV", "PROJ_", "GDAL_", "QT_", "DYLD_")
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.upper().startswith(own)
+        # Its bundle of certificates would hide those that a firm has added to the system.
+        and not (name.upper().startswith("SSL_CERT") and is_part_of_qgis(value))
+    }
+    return {**kept, "PYTHONUTF8": "1"}
+
+
+def _lock_digest() -> str:
+    return hashlib.sha256(LOCK.read_text().encode()).hexdigest()

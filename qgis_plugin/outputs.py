@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -103,18 +104,24 @@ def deliver_raster(output: Output, destination: str, staging: Path) -> str | Non
     target = Path(destination)
     if not (staging / output.name).exists():
         return None
+    partial = target.with_name(f"{target.name}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        for stale in (".aux.xml", ".ovr"):
-            Path(destination + stale).unlink(missing_ok=True)
-        for file in (staging / output.name).iterdir():
-            # A move between disks is a copy, so it gets its name only when it is whole.
-            partial = target.with_name(f"{file.name}.partial")
-            shutil.move(str(file), partial)
+        # The raster goes first: if Windows holds it open, nothing has changed yet.
+        for file in sorted((staging / output.name).iterdir(), key=lambda f: f.name != target.name):
+            # A copy gets its folder's permissions, where a move would keep the private ones.
+            shutil.copyfile(file, partial)
             partial.replace(target.with_name(file.name))
+            for stale in (".aux.xml", ".ovr") if file.name == target.name else ():
+                Path(destination + stale).unlink(missing_ok=True)
     except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        advice = tr("; if it is open in QGIS, remove its layer") * isinstance(
+            error, PermissionError
+        )
         raise QgsProcessingException(
-            tr("{} cannot be written: {}.").format(destination, error.strerror)
+            tr("{} cannot be written: {}.").format(destination, f"{error.strerror}{advice}")
         ) from None
     return destination
 

@@ -1,7 +1,6 @@
 """Build the plugin's zip: `python qgis_plugin/package.py ZIP`. This file is not part of it."""
 
 import os
-import re
 import sys
 import zipfile
 from pathlib import Path
@@ -16,17 +15,11 @@ def contents() -> dict[str, bytes]:
     for folder, prefix in (("qgis_plugin", ""), ("facade_gis", "library/facade_gis/")):
         for path in sorted((ROOT / folder).rglob("*")):
             name = path.relative_to(ROOT / folder).as_posix()
-            if path.suffix in (".py", ".svg", ".onnx") and not name.startswith(
-                ("training/", "package.py")
+            if path.suffix in (".py", ".svg", ".onnx", ".txt") and not name.startswith(
+                ("training/", "package.py", "lock.py")
             ):
                 files[prefix + name] = path.read_bytes()
 
-    # Python 3.10 has no TOML reader, and this list is one string a line.
-    project = (ROOT / "pyproject.toml").read_text("utf-8")
-    listed = project.partition("\ndependencies = [\n")[2].partition("\n]")[0]
-    files["library/requirements.txt"] = "".join(
-        f"{r}\n" for r in re.findall(r'"(.+)"', listed)
-    ).encode()
     files["library/serve.py"] = LAUNCHER.encode()
 
     given = {key: os.environ[key.upper()] for key in ADDRESSES if os.environ.get(key.upper())}

@@ -31,7 +31,7 @@ from qgis.core import (
 from .text import tr
 
 Parameters = dict[str, Any]
-_PHONE_PHOTOS = (".heic", ".heif", ".avif")  # which most builds of QGIS cannot show
+PHONE_PHOTOS = (".heic", ".heif", ".avif")  # which most builds of QGIS cannot show
 _SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 
 
@@ -80,7 +80,7 @@ class Run:
             return None
         layer = self.value("RasterLayer", name)
         if layer is None:
-            if str(self.parameters[name]).lower().endswith(_PHONE_PHOTOS):
+            if str(self.parameters[name]).lower().endswith(PHONE_PHOTOS):
                 return str(Path(self.parameters[name]).absolute())
             raise QgsProcessingException(self.algorithm.invalidRasterError(self.parameters, name))
         if layer.providerType() != "gdal" or not Path(layer.source()).is_file():

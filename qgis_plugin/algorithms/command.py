@@ -20,7 +20,7 @@ from qgis.core import (
 
 from .. import client, crs_lifetime, environment, outputs
 from ..child import Cancelled
-from ..run import Parameters, Run, crs_text
+from ..run import PHONE_PHOTOS, Parameters, Run, crs_text
 from ..text import tr
 from .base import Algorithm
 
@@ -97,8 +97,12 @@ class Command(Algorithm):
     def checkParameterValues(
         self, parameters: Parameters, context: QgsProcessingContext
     ) -> tuple[bool, str]:
-        problem = environment.problem()
-        return (False, problem) if problem else super().checkParameterValues(parameters, context)
+        if problem := environment.problem():
+            return False, problem
+        picture = str(parameters.get("INPUT"))
+        if self.on_picture and picture.lower().endswith(PHONE_PHOTOS) and Path(picture).is_file():
+            return True, ""  # the library reads it, even if QGIS cannot
+        return super().checkParameterValues(parameters, context)
 
     def prepareAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback

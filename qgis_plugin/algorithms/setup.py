@@ -12,40 +12,53 @@ from qgis.core import (
 
 from .. import environment, installer
 from ..child import Cancelled
+from ..network import Network
 from ..run import Parameters
 from ..text import tr
 from .base import Algorithm
+from .many import folder_parameter
 
 
 class SetUp(Algorithm):
     title = "Set up"
     help = (
-        "Run this once after installing or upgrading the plugin. It installs about 850 MB of "
-        "Python packages into a folder of your QGIS profile, and leaves QGIS's own Python alone. "
-        "If it is interrupted, run it again.\n"
-        "If you already have a Python in which facade-gis is installed, you can name it in the "
-        "advanced parameters instead. Nothing is then downloaded."
+        "Run this once after installing the plugin; it needs no parameters. It downloads a Python "
+        "and its packages into a folder of your QGIS profile, where they take about 800 MB. QGIS's "
+        "own Python is left alone.\n"
+        "If it is interrupted, or the toolbox stops working, run it again."
     )
 
     def initAlgorithm(self, configuration: Parameters | None = None) -> None:
-        self.add_advanced(
+        self.add_advanced(folder_parameter("WHEELS", "Install from this folder of wheels, offline"))
+        for name, label in (
+            ("BASE_PYTHON", "Python to start from, in place of downloading one"),
+            ("PYTHON", "Python that has facade-gis already; nothing is installed"),
+        ):
             # The default filter, *.*, would refuse a file named python.
-            QgsProcessingParameterFile(
-                "PYTHON",
-                tr("Use this Python instead"),
-                optional=True,
-                fileFilter=tr("All files") + " (*)",
+            kinds = tr("All files") + " (*)"
+            self.add_advanced(
+                QgsProcessingParameterFile(name, tr(label), optional=True, fileFilter=kinds)
             )
-        )
         self.addOutput(QgsProcessingOutputString("OUTPUT", tr("The Python in use")))
+
+    def prepareAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        self._network = Network()
+        return True
 
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
-        named = self.parameterAsFile(parameters, "PYTHON", context)
-        existing = os.environ.get(environment.VARIABLE) or named
+        named, base, wheels = (
+            self.parameterAsFile(parameters, name, context)
+            for name in ("PYTHON", "BASE_PYTHON", "WHEELS")
+        )
         try:
-            installer.warm_up(existing, feedback) if existing else installer.install(feedback)
+            if existing := os.environ.get(environment.VARIABLE) or named:
+                installer.warm_up(existing, feedback)
+            else:
+                installer.install(self._network, base, wheels, feedback)
         except Cancelled:
             return {}
         QgsSettings().setValue(environment.SETTING, named)

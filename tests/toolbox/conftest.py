@@ -46,14 +46,16 @@ class Qgis:
             "PYTHONPATH": os.pathsep.join(
                 str(share / "qgis" / p) for p in ("python", "python/plugins")
             ),
+            # As on a network that reaches only a package index. Nothing listens on port 1.
+            "UV_PYTHON_INSTALL_MIRROR": "http://127.0.0.1:1",
             **variables,
         }
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def scenario(self, name, folder, **variables):
-        script = Path(__file__).with_name("scenarios.py")
+    def scenario(self, name, folder, script="scenarios.py", **variables):
+        script = Path(__file__).with_name(script)
         output = self.run(self.prefix / "bin" / "python3", script, name, folder, **variables)
         assert output.rstrip().endswith(f"{name} passed")
         return output
@@ -101,6 +103,6 @@ def fresh(prefix, archive, tmp_path):
 @pytest.fixture(scope="session")
 def ready(prefix, archive, tmp_path_factory):
     qgis = install(prefix, archive, tmp_path_factory.mktemp("profile é"))
-    qgis.scenario("set_up_after_an_interruption", qgis.home)
+    qgis.scenario("after_an_interruption", qgis.home, "set_up_scenarios.py")
     yield qgis
     shutil.rmtree(qgis.home)

@@ -4,72 +4,17 @@ import json
 import os
 import re
 import runpy
-import socket
 import sqlite3
-import sys
-import threading
 import time
-import traceback
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import qgis.core as core
-import qgis.utils
 from osgeo import gdal
-from qgis.PyQt.QtCore import QSettings
+from session import TEMPORARY, cancelled, failure, main, processing, project, run
 
-PROFILE = Path(os.environ["QGIS_CUSTOM_CONFIG_PATH"], "profiles", "default")
-application = core.QgsApplication([], True, str(PROFILE))
-application.initQgis()
-# Outside the QGIS program, settings would go to the user's own folder.
-application.setOrganizationName("QGIS")
-application.setApplicationName("QGIS3")
-QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(PROFILE))
-
-import processing  # noqa: E402
-from processing.core.Processing import Processing  # noqa: E402
-
-Processing.initialize()
-sys.path.insert(0, str(PROFILE / "python" / "plugins"))
-qgis.utils.plugin_paths = [sys.path[0]]
-qgis.utils.updateAvailablePlugins()
-assert qgis.utils.loadPlugin("facade_toolbox") and qgis.utils.startProcessingPlugin(
-    "facade_toolbox"
-)
-
-from facade_toolbox import client, environment, installer  # noqa: E402
-
-TEMPORARY = "TEMPORARY_OUTPUT"
-project = core.QgsProject.instance()
-
-
-def run(name, feedback=None, **parameters):
-    return processing.run(f"facade_gis:{name}", parameters, feedback=feedback)
-
-
-def failure(name, **parameters):
-    try:
-        run(name, **parameters)
-    except core.QgsProcessingException as error:
-        assert "Traceback" not in str(error), error
-        return str(error)
-    raise AssertionError(f"{name} did not fail")
-
-
-def cancelled(name, after, **parameters):
-    """Press Cancel at this much progress; return the results and the seconds until the run ends."""
-    feedback, pressed = core.QgsProcessingFeedback(), []
-
-    def watch():
-        while feedback.progress() < after:
-            time.sleep(0.005)
-        pressed.append(time.monotonic())
-        feedback.cancel()
-
-    threading.Thread(target=watch, daemon=True).start()
-    results = run(name, feedback, **parameters)
-    return results, time.monotonic() - pressed[0]
+# isort: split
+from facade_toolbox import client
 
 
 def demo_picture(folder):
@@ -92,78 +37,6 @@ def memory_layer(kind, *shapes):
         layer.dataProvider().addFeatures([feature])
     project.addMapLayer(layer)
     return layer
-
-
-def before_set_up(folder):
-    algorithms = application.processingRegistry().providerById("facade_gis").algorithms()
-    assert len(algorithms) == 18
-    assert all(a.shortHelpString() and not a.icon().isNull() for a in algorithms)
-    assert "Set up" in failure("demo", OUTPUT=TEMPORARY)
-    assert not {"facade_gis", "numba", "rasterio", "onnxruntime"} & set(sys.modules)
-    os.environ.update(GDAL_X="1", QT_X="1", PROJ_X="1", PYTHONX="1", KEPT="1")
-    assert {"GDAL_X", "QT_X", "PROJ_X", "PYTHONX", "KEPT"} & set(environment.child_variables()) == {
-        "KEPT"
-    }
-    assert qgis.utils.unloadPlugin("facade_toolbox")
-    assert application.processingRegistry().providerById("facade_gis") is None
-
-
-def set_up_explains_the_network(folder):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        port = closed.getsockname()[1]
-        for name in [
-            name
-            for name in os.environ
-            if name.upper().endswith("_PROXY") or name.startswith("PIP_")
-        ]:
-            del os.environ[name]
-        os.environ.update(
-            PIP_CONFIG_FILE=os.devnull, PIP_INDEX_URL=f"http://127.0.0.1:{port}/simple"
-        )
-        assert "cannot be reached" in failure("setup")
-        for key, value in {
-            "Enabled": True,
-            "Host": "127.0.0.1",
-            "Port": port,
-            "Type": "HttpProxy",
-        }.items():
-            core.QgsSettings().setValue(f"proxy/proxy{key}", value)
-        assert "proxy did not let" in failure("setup")
-    assert "Set up" in environment.problem()
-    assert "python3-venv" in installer.explain(
-        "was not created because ensurepip is not\navailable."
-    )
-
-
-def finds_python_in_app_layouts(folder):
-    for program, prefix, python in (
-        ("win/bin/qgis-bin.exe", "win/apps/Python312", "win/apps/Python312/python.exe"),
-        ("a.app/Contents/MacOS/QGIS", "a.app/Contents/MacOS", "a.app/Contents/MacOS/bin/python3"),
-        ("b.app/Contents/MacOS/QGIS", "b.app/Contents/Frameworks", "b.app/Contents/MacOS/python"),
-    ):
-        (folder / python).parent.mkdir(parents=True)
-        (folder / python).touch()
-        sys.executable, sys.base_prefix = str(folder / program), str(folder / prefix)
-        assert environment.base_pythons()[0] == str(folder / python)
-        assert sys.executable not in environment.base_pythons()
-
-
-def set_up_after_an_interruption(folder):
-    assert cancelled("setup", 5)[0] == {}
-    assert environment.home().is_dir() and "Set up" in failure("demo", OUTPUT=TEMPORARY)
-    assert Path(run("setup")["OUTPUT"]).is_relative_to(PROFILE)
-    assert environment.problem() is None
-
-
-def an_existing_python(folder):
-    assert "cannot be started" in failure("setup", PYTHON=os.devnull)
-    assert "lacks a package" in failure("setup", PYTHON=sys.executable)
-    assert run("setup", PYTHON=os.environ["EXISTING_PYTHON"])["OUTPUT"] == environment.python()
-    assert run("demo", OUTPUT=TEMPORARY)["DOORS"] == 1
-    assert not environment.home().exists()
-    os.environ["FACADE_GIS_PYTHON"] = str(folder / "nothing")
-    assert "FACADE_GIS_PYTHON" in failure("demo", OUTPUT=TEMPORARY)
 
 
 def every_algorithm(folder):
@@ -542,11 +415,18 @@ def errors_and_cancel(folder):
     assert run("parse", INPUT=picture, OUTPUT=TEMPORARY)["DOORS"] == 1
 
 
-def upgrade_is_noticed(folder):
-    environment.stamp().write_text(environment.wanted().replace("version=", "version=0.0."))
-    assert "upgraded" in failure("demo", OUTPUT=TEMPORARY)
-    run("setup")
-    assert run("demo", OUTPUT=TEMPORARY)["DOORS"] == 1
+def cancel_ends_all_workers(folder):
+    picture = Path(plain_picture(folder))
+    (folder / "in").mkdir()
+    for number in range(40):
+        (folder / "in" / f"{number}.png").write_bytes(picture.read_bytes())
+    (worker,) = client._idle.values()
+    assert cancelled("batch", 5, INPUT=str(folder / "in"), OUTPUT=str(folder / "out"))[0] == {}
+    time.sleep(0.5)
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, _, _, session = status.read_text().rpartition(")")[2].split()[:4]
+            assert state == "Z" or int(session) != worker.process.pid
 
 
 def manual_examples(folder):
@@ -573,10 +453,4 @@ def timing(folder):
     (folder / "times.json").write_text(json.dumps([core.Qgis.version(), times, cancel]))
 
 
-try:
-    globals()[sys.argv[1]](Path(sys.argv[2]))
-    print(sys.argv[1], "passed", flush=True)
-except Exception:
-    traceback.print_exc()
-    os._exit(1)
-os._exit(0)  # QGIS often crashes while Python tears its objects down
+main(globals())
