@@ -204,7 +204,7 @@ WINGS = PART.format(solid(2, 0, 10, 7)) + PART.format(solid(2, 20, 30, 7))
 @pytest.mark.parametrize(
     ("pattern", "new", "repeated"),
     [
-        (SOLID, solid(2, 12, 15, 3), 0),
+        (SOLID, solid(2, 10, 15, 3), 0),
         (BODY, f"</gml:name>{solid(1, 10, 20, 12)}{BALCONY}{WINGS}</bldg:Building>", 0),
         (BODY, f"</gml:name>{solid(1, 0, 10, 7)}{BALCONY}{WINGS}</bldg:Building>", 344),
         (
@@ -248,8 +248,8 @@ def test_other_archives_among_tiles_are_skipped(model, tmp_path):
 def test_packed_models(model, tmp_path):
     with zipfile.ZipFile(packed := tmp_path / "city.zip", "w") as archive:
         archive.write(model, "district/a.gml")
-        archive.write(tmp_path / "tex" / "front.png", "district/tex/front.png")
-        archive.writestr("metadata.xml", "<about/>")
+        archive.write(tmp_path / "tex" / "front.png", "district\\tex\\front.png")
+        archive.writestr("metadata.xml", "<about>A CityModel</about>")
     (tmp_path / "a.gml.gz").write_bytes(gzip.compress(model.read_bytes()))
     for path in (tmp_path / "a.gml.gz", packed):
         report, out = enriched(path)

@@ -20,7 +20,17 @@ def area_of(faces: Sequence[Face]) -> float:
 
 
 def covering(faces: Sequence[Face], others: Sequence[Face]) -> list[list[int]]:
-    """Return for each face the others that cover it in its plane; none if they do not."""
+    """Return for each face the others that cover it in its plane; none if they do not.
+
+    Faces that stand back to back do not count, unless all are so and merely wind the other way.
+    """
+    found = _covering(faces, others, either_way=True)
+    return found if all(found) else _covering(faces, others, either_way=False)
+
+
+def _covering(
+    faces: Sequence[Face], others: Sequence[Face], *, either_way: bool
+) -> list[list[int]]:
     rings = _outer_rings([*faces, *others])
     own, theirs, found = rings[: len(faces)], rings[len(faces) :], list[list[int]]()
     centres = np.array([ring.mean(0) for ring in theirs]).reshape(-1, 3)
@@ -32,6 +42,7 @@ def covering(faces: Sequence[Face], others: Sequence[Face]) -> list[list[int]]:
         flat, shapes = _flat(ring @ axes), {}
         for index in np.flatnonzero(abs((centres - ring[0]) @ axes[:, 2]) < _APART).tolist():
             in_plane = abs((theirs[index] - ring[0]) @ axes[:, 2]).max() < _APART
+            in_plane &= either_way or _area_vector(theirs[index]) @ normal > 0
             shape = _flat(theirs[index] @ axes)
             if in_plane and shape.intersection(flat).area > 0.01 * min(shape.area, flat.area):
                 shapes[index] = shape

@@ -14,7 +14,9 @@ from facade_gis.errors import InputError, OutputError
 
 _PLAIN = (".gml", ".xml", ".citygml", ".json", ".jsonl", ".cityjson")
 SUFFIXES = (*_PLAIN, ".gz", ".zip")
-_CITY = re.compile(rb"City(JSON|Objects|Model)|opengis\.net/citygml")
+_CITY = re.compile(
+    rb'"City(JSON|Objects)"|<(\w+:)?CityModel\b|xmlns[:\w]*=.http://www.opengis.net/citygml'
+)
 _LAYER = re.compile(rb'FeatureCollection|"features"')
 
 

@@ -103,10 +103,10 @@ class Links:
 
 
 def members_of(archive: Path) -> list[str]:
-    """Return the names of a zip's files, less those that macOS adds."""
+    """Return the names of a zip's files, less the hidden ones."""
     with _zip(archive) as opened:
         names = (entry.filename for entry in opened.infolist() if not entry.is_dir())
-        return sorted(name for name in names if not name.startswith("__MACOSX/"))
+        return sorted(name for name in names if not PurePosixPath(name).name.startswith("."))
 
 
 def unpack(archive: Path, members: list[str], folder: Path) -> None:
@@ -128,4 +128,7 @@ def _zip(path: Path) -> zipfile.ZipFile:
     if any(entry.flag_bits & 1 for entry in opened.infolist()):
         opened.close()
         raise InputError(f"{path}: the archive has a password; unpack it first")
+    for entry in opened.infolist():  # some Windows programs part folders with a backslash
+        entry.filename = entry.filename.replace("\\", "/")
+        opened.NameToInfo[entry.filename] = entry
     return opened

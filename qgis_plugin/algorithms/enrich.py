@@ -24,7 +24,9 @@ from .many import ManyCommand, folder_parameter
 from .walls import city_parameter, model_crs_parameter
 
 _SUFFIXES = (".gml", ".xml", ".citygml", ".json", ".jsonl", ".cityjson")
-_CITY = re.compile(rb"City(JSON|Objects|Model)|opengis\.net/citygml")
+_CITY = re.compile(
+    rb'"City(JSON|Objects)"|<(\w+:)?CityModel\b|xmlns[:\w]*=.http://www.opengis.net/citygml'
+)
 
 
 def _suffix(run: Run) -> str | None:

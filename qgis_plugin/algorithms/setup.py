@@ -23,7 +23,7 @@ class SetUp(Algorithm):
     title = "Set up"
     help = (
         "Run this once after installing the plugin; it needs no parameters. It downloads a Python "
-        "and its packages into a folder of your QGIS profile, where they take about 800 MB. QGIS's "
+        "and its packages into a folder of your QGIS profile, where they take about 750 MB. QGIS's "
         "own Python is left alone.\n"
         "If it is interrupted, or the toolbox stops working, run it again."
     )
