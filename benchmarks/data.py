@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import numpy as np
 from PIL import Image
 
-from facade_gis.arrays import Array
-from facade_gis.training import corpus
+from facade_gis.core.arrays import Array
+from facade_gis.training.recipe import corpus
 
 if "FACADE_GIS_DATA" not in os.environ:
     sys.exit("Set FACADE_GIS_DATA to the folder that holds facades/; see docs/figures.md.")

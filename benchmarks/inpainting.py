@@ -12,7 +12,7 @@ from skimage.metrics import structural_similarity
 
 import facade_gis
 from benchmarks.data import grids, read, table
-from facade_gis.arrays import Array, Bytes
+from facade_gis.core.arrays import Array, Bytes
 
 
 def hole_among(windows: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Bytes:

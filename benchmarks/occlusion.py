@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.data import pictures, read, table
-from facade_gis.classes import Label
-from facade_gis.methods.classify import classify
+from facade_gis.core.classes import Label
+from facade_gis.vision.classify import classify
 
 
 def run(split: str) -> None:

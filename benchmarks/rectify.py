@@ -13,14 +13,14 @@ from PIL import ExifTags, Image
 
 import facade_gis
 from benchmarks.data import DATA, SETS, percent, pictures, read, scorer, table
-from facade_gis.arrays import Array
-from facade_gis.classes import Label
+from facade_gis.commands.evaluate import matches
+from facade_gis.core.arrays import Array
+from facade_gis.core.classes import Label
 from facade_gis.drawing.cameras import Shot, photograph, terrace
-from facade_gis.geo.tables import Table
-from facade_gis.methods.rectify.camera import mapped
-from facade_gis.methods.rectify.facades import warped
-from facade_gis.training.targets import extent_of, storey_pixels
-from facade_gis.workflows.evaluate import matches
+from facade_gis.io.tables import Table
+from facade_gis.training.recipe.targets import extent_of, storey_pixels
+from facade_gis.vision.rectify.camera import mapped
+from facade_gis.vision.rectify.facades import warped
 
 STOREYS = (2.8, 4)  # metres; the sets have no sizes of their own
 
@@ -41,7 +41,7 @@ def shot(
 ) -> Shot:
     angles, lens = rng.uniform((-45, 0, -5), (45, 30, 5)), rng.integers(26, 43)
     taken = photograph(wall, box, tuple(angles), focal_length=int(lens), fill=fill)
-    tags = Image.Exif()
+    tags = Image.Camera()
     if tagged:
         tags.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = int(lens)
     Image.fromarray(taken.image).save(path, quality=92, exif=tags)
@@ -238,7 +238,7 @@ def whole_streets(split: str, path: Path) -> None:
         for name, errors in views.items()
         for offset, size in [np.median(errors, axis=0)]
     ]
-    table(["View", "Windows found", "Median position error, m", "Median size error, %"], rows)
+    table(["Projection", "Windows found", "Median position error, m", "Median size error, %"], rows)
     table(
         ["An end off by over 5% of the width, %", "Of those, with doubts, %"],
         [[percent(wrong), percent(flagged)]],

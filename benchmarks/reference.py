@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from facade_gis.training.network import convolution
+from facade_gis.training.recipe.network import convolution
 
 SHAPE = (1, 3, 672, 384)
 

@@ -8,9 +8,9 @@ import numpy as np
 
 import facade_gis
 from benchmarks.data import grids, read, table
-from facade_gis.arrays import Array, Mask
-from facade_gis.classes import Label
-from facade_gis.methods.boxes import Box
+from facade_gis.core.arrays import Array, Mask
+from facade_gis.core.classes import Label
+from facade_gis.vision.boxes import Box
 
 JITTERS = 5
 

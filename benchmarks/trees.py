@@ -7,20 +7,20 @@ import cv2
 import numpy as np
 
 from benchmarks.data import percent, pictures, read, scorer, table
-from facade_gis.arrays import Array, Bytes, Mask
-from facade_gis.classes import Label
+from facade_gis.core.arrays import Array, Bytes, Mask
+from facade_gis.core.classes import Label
 from facade_gis.drawing import paste
-from facade_gis.methods.analysis import analyse
-from facade_gis.methods.boxes import Box, Element, stacked, storey_height
-from facade_gis.methods.classify import classify
-from facade_gis.methods.scores import resized
-from facade_gis.training.corpus import cut_outs
-from facade_gis.training.targets import foliage
+from facade_gis.training.recipe.corpus import cut_outs
+from facade_gis.training.recipe.targets import foliage
+from facade_gis.vision.analysis import analyse
+from facade_gis.vision.boxes import Box, Detection, stacked, storey_height
+from facade_gis.vision.classify import classify
+from facade_gis.vision.scores import resized
 
 SETS = ("ecp", "graz50", "cmp")
 
 
-def windows_in(image: Bytes) -> tuple[Array, list[Element]]:
+def windows_in(image: Bytes) -> tuple[Array, list[Detection]]:
     """Return the windows as they are labelled, in pixels, and their elements."""
     scores = classify(image)
     layout = analyse(scores, resized(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), scores.shape))

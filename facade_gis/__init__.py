@@ -4,25 +4,25 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from facade_gis.errors import FacadeError, InputError, OutputError
+from facade_gis.core.errors import FacadeError, InputError, OutputError
 
 if TYPE_CHECKING:
-    from facade_gis.workflows.batch import batch
-    from facade_gis.workflows.classify import classify
-    from facade_gis.workflows.demo import demo
-    from facade_gis.workflows.enrich import enrich
-    from facade_gis.workflows.evaluate import evaluate
-    from facade_gis.workflows.inpaint import inpaint
-    from facade_gis.workflows.lattice import lattice
-    from facade_gis.workflows.parse import parse
-    from facade_gis.workflows.place import place
-    from facade_gis.workflows.rectify import rectify
-    from facade_gis.workflows.repeat import repeat
-    from facade_gis.workflows.result import Result, Summary
-    from facade_gis.workflows.symmetry import symmetry
-    from facade_gis.workflows.train import train
-    from facade_gis.workflows.vectorize import vectorize
-    from facade_gis.workflows.walls import walls
+    from facade_gis.commands.batch import batch
+    from facade_gis.commands.classify import classify
+    from facade_gis.commands.demo import demo
+    from facade_gis.commands.enrich import enrich
+    from facade_gis.commands.evaluate import evaluate
+    from facade_gis.commands.inpaint import inpaint
+    from facade_gis.commands.lattice import lattice
+    from facade_gis.commands.parse import parse
+    from facade_gis.commands.place import place
+    from facade_gis.commands.rectify import rectify
+    from facade_gis.commands.repeat import repeat
+    from facade_gis.commands.symmetry import symmetry
+    from facade_gis.commands.train import train
+    from facade_gis.commands.vectorize import vectorize
+    from facade_gis.commands.walls import walls
+    from facade_gis.io.result import Result, Summary
 
 # onnxruntime and Hugging Face's client report their use unless these are set before they load.
 # Every way into the library passes here first, and worker processes inherit them.
@@ -57,5 +57,5 @@ def __getattr__(name: str) -> Any:
     """Import a workflow on first use, so that `--help` does not wait for numba and GDAL."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = name if name.islower() else "result"
-    return getattr(import_module(f"facade_gis.workflows.{module}"), name)
+    module = f"commands.{name}" if name.islower() else "io.result"
+    return getattr(import_module(f"facade_gis.{module}"), name)

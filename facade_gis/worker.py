@@ -10,11 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import facade_gis
-from facade_gis.classes import COLOURS
-from facade_gis.geo.raster_writing import convert_raster
+from facade_gis.commands.inpaint import COLOURS as FILL_COLOURS
+from facade_gis.core.classes import COLOURS, INFERRED
+from facade_gis.io.raster_writing import convert_raster
 from facade_gis.jobs.lines import Json, failure, serve
-from facade_gis.workflows.inpaint import COLOURS as FILL_COLOURS
-from facade_gis.workflows.preview import INFERRED
 
 _LEGENDS = {
     name: [(code.name.lower(), code, colour) for code, colour in colours.items() if code]

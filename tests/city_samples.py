@@ -8,7 +8,8 @@ import shapely
 from facade_gis.city.files import open_model
 from facade_gis.city.frames import Frames
 from facade_gis.city.survey import all_sides
-from facade_gis.geo.vectors import Feature, Layer, write_layers
+from facade_gis.core.layers import Feature, Layer
+from facade_gis.io.vectors import write_layers
 
 ORIGIN = np.array([155_000, 463_000, 0])
 #: A house of 10 x 6 m, with gables at its short ends. Its first wall faces south.

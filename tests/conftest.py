@@ -8,9 +8,9 @@ import openpyxl
 import pytest
 from PIL import Image
 
-from facade_gis.classes import Label
+from facade_gis.core.classes import Label
 from facade_gis.drawing import Design, draw_facade
-from facade_gis.methods.boxes import overlaps, stacked
+from facade_gis.vision.boxes import overlaps, stacked
 
 ROOT = Path(__file__).parents[1]
 

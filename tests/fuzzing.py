@@ -12,7 +12,7 @@ import numpy as np
 from lxml import etree
 
 import facade_gis
-from facade_gis.geo.wall_layers import WallLayer
+from facade_gis.io.wall_layers import WallLayer
 from tests.city_samples import city_gml, city_json, on_south_wall, saved_openings
 from tests.conftest import saved
 

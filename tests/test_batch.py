@@ -17,8 +17,8 @@ import pytest
 
 import facade_gis
 from facade_gis.drawing import Design, draw_facade
+from facade_gis.io import folders
 from facade_gis.jobs import pool
-from facade_gis.workflows import folders
 from tests.conftest import missing, saved
 
 COUNT = 24

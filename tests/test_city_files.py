@@ -14,7 +14,7 @@ from pyproj import Transformer
 import facade_gis
 from facade_gis.city.crs_names import crs_named
 from facade_gis.cli import main
-from facade_gis.geo.tables import Table
+from facade_gis.io.tables import Table
 from tests import city_checks as checks
 from tests.city_generator import prism
 from tests.city_samples import (

@@ -7,7 +7,7 @@ import pytest
 from lxml import etree
 
 import facade_gis
-from facade_gis.geo.tables import Table
+from facade_gis.io.tables import Table
 from tests import city_checks as checks
 from tests.city_generator import as_citygml, as_cityjson, places, random_house
 from tests.city_samples import saved_openings

@@ -13,9 +13,10 @@ import facade_gis
 from facade_gis.city.files import open_model
 from facade_gis.city.storage import ModelFile
 from facade_gis.cli import main
+from facade_gis.core.layers import Feature, Layer
 from facade_gis.drawing import draw_tree, paste
-from facade_gis.geo.tables import Table
-from facade_gis.geo.vectors import Feature, Layer, write_layers
+from facade_gis.io.tables import Table
+from facade_gis.io.vectors import write_layers
 from tests import city_checks as checks
 from tests.city_samples import ORIGIN, city_gml, city_json, on_south_wall, saved_openings
 from tests.conftest import saved
@@ -260,7 +261,7 @@ def test_existing_lod3_gains_only_what_is_new(name, front, window, data, tmp_pat
 
 @pytest.mark.parametrize("crs", [28992, 4326])
 def test_from_footprints(crs, window, data, tmp_path):
-    from facade_gis.geo.vectors import reprojected
+    from facade_gis.core.crs import reprojected
 
     court = shapely.box(0, 0, 10, 12).difference(shapely.box(3, 3, 7, 9))
     shapes = [

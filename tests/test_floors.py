@@ -5,9 +5,9 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 
-from facade_gis.methods.parsing import floors
-from facade_gis.methods.parsing.dp2 import HAS_BALCONY, HAS_WINDOW, best_runs, dp2
-from facade_gis.methods.parsing.regions import best_line
+from facade_gis.vision.parsing import floors
+from facade_gis.vision.parsing.dp2 import HAS_BALCONY, HAS_WINDOW, best_runs, dp2
+from facade_gis.vision.parsing.regions import best_line
 
 
 def worth(flags, gain, cost):

@@ -5,10 +5,10 @@ import pytest
 import rasterio
 
 import facade_gis
+from facade_gis.commands.demo import DESIGN, demo_picture
 from facade_gis.drawing import draw_facade
-from facade_gis.methods.inpainting import How, poisson
-from facade_gis.methods.inpainting.motifs import motif
-from facade_gis.workflows.demo import DESIGN, demo_picture
+from facade_gis.vision.inpainting import How, poisson
+from facade_gis.vision.inpainting.motifs import motif
 from tests.conftest import saved
 
 

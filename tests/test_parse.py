@@ -9,7 +9,7 @@ import pytest
 import rasterio
 
 import facade_gis
-from facade_gis.classes import Label
+from facade_gis.core.classes import Label
 from facade_gis.drawing import Design, draw_facade, draw_tree, paste
 from facade_gis.drawing.textures import sky
 from tests.conftest import assert_same_boxes, found_boxes, saved, true_boxes

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from facade_gis.classes import Label
+from facade_gis.core.classes import Label
 from facade_gis.drawing import Design, draw_facade, random_design
-from facade_gis.methods.analysis import analyse
-from facade_gis.methods.boxes import component_boxes, stacked
-from facade_gis.methods.openings import survey
-from facade_gis.methods.parsing import parse_scores
-from facade_gis.methods.scores import from_labels, resized
-from facade_gis.methods.tracing import trace
+from facade_gis.vision.analysis import analyse
+from facade_gis.vision.boxes import component_boxes, stacked
+from facade_gis.vision.openings import survey
+from facade_gis.vision.parsing import parse_scores
+from facade_gis.vision.scores import from_labels, resized
+from facade_gis.vision.tracing import trace
 from tests.conftest import assert_same_boxes, true_boxes
 
 

@@ -9,7 +9,7 @@ from pyproj import Transformer
 from rasterio.vrt import WarpedVRT
 
 import facade_gis
-from facade_gis.classes import Label
+from facade_gis.core.classes import Label
 from tests.conftest import saved
 
 SITES = {

@@ -11,43 +11,42 @@ import pytest
 from tests.conftest import ROOT, saved
 
 
-def imports(folder):
-    for path in (ROOT / folder).rglob("*.py"):
+def imports(place):
+    """Return the packages, and the parts of the library, that a folder or a module imports."""
+    names = set()
+    for path in [*(ROOT / place).rglob("*.py"), *ROOT.glob(f"{place}.py")]:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
+                names |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield node.module
+                names |= {f"{node.module}.{alias.name}" for alias in node.names}
+    tops = {re.match(r"facade_gis\.\w+|\w+", name)[0] for name in names}
+    return tops - sys.stdlib_module_names
 
 
-@pytest.mark.parametrize(
-    ("folder", "allowed"),
-    [
-        (
-            "facade_gis/methods",
-            r"numpy|cv2|numba|onnx|google.protobuf|onnxruntime|maxflow|facade_gis\.(methods|drawing|arrays|classes|errors)",
-        ),
-        (
-            "facade_gis/geo",
-            r"numpy|affine|PIL|pi_heif|charset_normalizer|python_calamine|rasterio|shapely|pyproj|pyogrio|facade_gis\.(geo|arrays|classes|errors)",
-        ),
-        (
-            "facade_gis/city",
-            r"numpy|cv2|PIL|shapely|pyproj|lxml|facade_gis\.(city|geo|arrays|errors)",
-        ),
-        ("facade_gis/drawing", r"numpy|cv2|facade_gis\.(drawing|arrays|classes)"),
-        *[
-            (f"facade_gis/{name}", r"(?!torch|scipy|qgis|facade_gis\.(training|cli|worker))\w+")
-            for name in ("workflows", "jobs")
-        ],
-        ("qgis_plugin", r"qgis"),
-    ],
-)
-def test_layers_import_only_what_they_may(folder, allowed):
-    outside = {
-        name for name in imports(folder) if name.partition(".")[0] not in sys.stdlib_module_names
-    }
-    assert outside and not {name for name in outside if not re.match(rf"({allowed})\b", name)}
+# Each part of the library, the other parts that it may import, and its packages.
+LAYERS = {
+    "core": ("", "numpy affine shapely pyproj"),
+    "vision": ("core", "numpy cv2 numba onnx google onnxruntime maxflow affine shapely"),
+    "drawing": ("core", "numpy cv2"),
+    "io": (
+        "core",
+        "numpy cv2 affine PIL pi_heif charset_normalizer python_calamine rasterio shapely pyproj "
+        "pyogrio filelock",
+    ),
+    "city": ("core io", "numpy cv2 PIL shapely pyproj lxml"),
+}
+
+
+@pytest.mark.parametrize("part", LAYERS)
+def test_imports_go_one_way(part):
+    below, packages = map(str.split, LAYERS[part])
+    allowed = {*packages, *(f"facade_gis.{name}" for name in (part, *below))}
+    assert imports(f"facade_gis/{part}") and not imports(f"facade_gis/{part}") - allowed
+
+
+def test_the_plugin_imports_only_qgis():
+    assert imports("qgis_plugin") == {"qgis"}
 
 
 def test_help_loads_no_heavy_package():

@@ -8,9 +8,9 @@ import shapely
 from PIL import Image
 
 import facade_gis
-from facade_gis.classes import Label
-from facade_gis.methods.boxes import component_boxes, stacked
-from facade_gis.training import corpus, targets
+from facade_gis.core.classes import Label
+from facade_gis.training.recipe import corpus, targets
+from facade_gis.vision.boxes import component_boxes, stacked
 from tests.conftest import best_iou
 
 

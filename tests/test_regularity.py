@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 
 import facade_gis
-from facade_gis.classes import WINDOW, Label
+from facade_gis.core.classes import WINDOW, Label
 from facade_gis.drawing import Design, draw_facade
-from facade_gis.methods.regularity import find_regularity, regularised
-from facade_gis.methods.regularity.features import MIRROR, describe, find_features
-from facade_gis.methods.regularity.lattices import find_intervals
-from facade_gis.methods.scores import from_labels, resized
+from facade_gis.vision.regularity import find_regularity, regularised
+from facade_gis.vision.regularity.features import MIRROR, describe, find_features
+from facade_gis.vision.regularity.lattices import find_intervals
+from facade_gis.vision.scores import from_labels, resized
 from tests.conftest import saved
 
 

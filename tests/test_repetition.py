@@ -9,8 +9,8 @@ import shapely
 import facade_gis
 from facade_gis.cli import main
 from facade_gis.drawing import Design, draw_facade, draw_tree, paste
-from facade_gis.methods.repetition import gts
-from facade_gis.methods.repetition.pattern import best_pattern, borders
+from facade_gis.vision.repetition import gts
+from facade_gis.vision.repetition.pattern import best_pattern, borders
 from tests.conftest import assert_same_boxes, found_boxes, saved, true_boxes
 
 CIRCLE = shapely.Point(24, 24).buffer(24)

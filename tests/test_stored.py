@@ -8,7 +8,7 @@ import pytest
 import shapely
 
 import facade_gis
-from facade_gis.geo.tables import Table
+from facade_gis.io.tables import Table
 from tests import city_checks as checks
 from tests.city_samples import city_json
 

@@ -7,10 +7,11 @@ import shapely
 
 import facade_gis
 from facade_gis.cli import main
+from facade_gis.core.layers import Feature, Layer
 from facade_gis.drawing import Design, draw_facade
-from facade_gis.geo.vectors import Feature, Layer, write_layers
-from facade_gis.methods.adapting import loss_gradient
-from facade_gis.methods.runtime import SHIPPED
+from facade_gis.io.vectors import write_layers
+from facade_gis.training.adapting import loss_gradient
+from facade_gis.vision.runtime import SHIPPED
 from tests.conftest import saved
 
 

@@ -16,8 +16,8 @@ SHIPPED = files("facade_gis") / "data" / "facade.onnx"
 def network():
     if not find_spec("timm"):
         missing("the train extra is not installed")
-    from facade_gis.training.export import weights_of
-    from facade_gis.training.network import Network
+    from facade_gis.training.recipe.export import weights_of
+    from facade_gis.training.recipe.network import Network
 
     network = Network(pretrained=False)
     network.load_state_dict(network.state_dict() | weights_of(SHIPPED))
@@ -29,7 +29,7 @@ def test_the_model_is_within_its_size_limit():
 
 
 def test_the_shipped_weights_survive_a_round_trip(network, scene, tmp_path):
-    from facade_gis.training.export import export
+    from facade_gis.training.recipe.export import export
 
     export(network, tmp_path / "again.onnx")
     feed = {"image": np.ascontiguousarray(scene.image[-256:, :192])}
@@ -43,8 +43,8 @@ def test_the_shipped_weights_survive_a_round_trip(network, scene, tmp_path):
 def test_the_loss_asks_only_for_an_allowed_answer(network):
     import torch
 
-    from facade_gis.training import losses, samples, targets
-    from facade_gis.training.lighting import relight
+    from facade_gis.training.recipe import losses, samples, targets
+    from facade_gis.training.recipe.lighting import relight
 
     stream = samples.Samples([], [], drawn=3)
     _, image, target, storey = map(torch.tensor, stream.sample(np.random.default_rng(1)))
@@ -63,7 +63,7 @@ def test_the_loss_asks_only_for_an_allowed_answer(network):
 
 
 def test_a_tree_before_the_wall_hides_building(network):
-    from facade_gis.training import completion, targets
+    from facade_gis.training.recipe import completion, targets
 
     target = np.full((100, 200), targets.SKY | targets.VISIBLE, np.uint16)
     target[50:, :100] = targets.WALL | targets.VISIBLE

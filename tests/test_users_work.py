@@ -12,7 +12,7 @@ import pytest
 import rasterio
 
 import facade_gis
-from facade_gis.geo.tables import Table
+from facade_gis.io.tables import Table
 from tests.city_samples import SOUTH_WALL, city_gml, city_json
 from tests.conftest import run_sql, saved
 

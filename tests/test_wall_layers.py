@@ -8,8 +8,10 @@ from pyproj import CRS
 from shapely import affinity
 
 import facade_gis
-from facade_gis.geo.vectors import Feature, Layer, reprojected, write_layers
-from facade_gis.geo.wall_layers import WallLayer
+from facade_gis.core.crs import reprojected
+from facade_gis.core.layers import Feature, Layer
+from facade_gis.io.vectors import write_layers
+from facade_gis.io.wall_layers import WallLayer
 from tests.city_samples import SOUTH_WALL, city_json
 from tests.conftest import saved, workbook
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from facade_gis.geo.tables import Table
+from facade_gis.io.tables import Table
 from tests.conftest import ROOT, missing, saved
 
 pytestmark = pytest.mark.xdist_group("wine")

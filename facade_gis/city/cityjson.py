@@ -16,7 +16,7 @@ from facade_gis.city.coverage import area_of, mark_stand_ins
 from facade_gis.city.crs_names import crs_named
 from facade_gis.city.model import Body, Broken, Building, Change
 from facade_gis.city.storage import Links, ModelFile
-from facade_gis.errors import InputError
+from facade_gis.core.errors import InputError
 
 Json = dict[str, Any]
 MAX_BYTES = 1_000_000_000

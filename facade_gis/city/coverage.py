@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from facade_gis.arrays import Array
 from facade_gis.city.model import Body, Face
 from facade_gis.city.sides import mended
+from facade_gis.core.arrays import Array
 
 _APART = 0.15  # metres between faces in one plane, as for the faces of one wall
 _COVERED = 0.9  # the share of a face, or of a footprint, that must lie under the others

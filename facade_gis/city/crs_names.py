@@ -6,7 +6,7 @@ from contextlib import suppress
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from facade_gis.errors import InputError
+from facade_gis.core.errors import InputError
 
 # The horizontal systems of German surveys (AdV), by their EPSG codes.
 _ADV = {

@@ -16,8 +16,8 @@ from facade_gis.city.model import DOOR, WALL, WINDOW, Body, Broken, Building, Ch
 from facade_gis.city.sheets import Line, Opening, Openings, Sheet
 from facade_gis.city.sides import Side, kind_by_slope, sides_of
 from facade_gis.city.survey import Neighbourhood
-from facade_gis.city.verdicts import WallResult, judged, totals_of
-from facade_gis.geo.shelf import Bounds
+from facade_gis.city.wall_status import WallResult, judged, totals_of
+from facade_gis.io.disk_store import Bounds
 
 CUT = "cut"
 #: Returns the height of the ground along a line.

@@ -11,12 +11,12 @@ import pyproj
 import shapely
 
 from facade_gis.city.model import GROUND, ROOF, WALL
-from facade_gis.errors import InputError
-from facade_gis.geo.footprints import footprint_id
-from facade_gis.geo.rows import COLUMNS, Row, column_names
-from facade_gis.geo.tables import Table, only_layer
-from facade_gis.geo.vectors import reprojected
-from facade_gis.geo.wall import MAX_WALL_METRES, height_unit, map_crs, to_degrees
+from facade_gis.core.crs import height_unit, map_crs, reprojected, to_degrees
+from facade_gis.core.errors import InputError
+from facade_gis.core.wall import MAX_WALL_METRES
+from facade_gis.io.footprints import footprint_id
+from facade_gis.io.rows import COLUMNS, Row, column_names
+from facade_gis.io.tables import Table, only_layer
 
 _SCALE = 0.001
 

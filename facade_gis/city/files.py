@@ -10,7 +10,7 @@ from facade_gis.city.citygml import CityGml
 from facade_gis.city.cityjson import CityJson
 from facade_gis.city.model import CityFile
 from facade_gis.city.storage import DAMAGED, ModelFile, members_of
-from facade_gis.errors import InputError, OutputError
+from facade_gis.core.errors import InputError, OutputError
 
 _PLAIN = (".gml", ".xml", ".citygml", ".json", ".jsonl", ".cityjson")
 SUFFIXES = (*_PLAIN, ".gz", ".zip")

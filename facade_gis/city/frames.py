@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from facade_gis.city.crs_names import crs_named
 from facade_gis.city.model import Broken, CityFile, Point
-from facade_gis.errors import InputError
-from facade_gis.geo.wall import LOCAL, height_unit, metres_per_unit, to_degrees
+from facade_gis.core.crs import LOCAL, height_unit, metres_per_unit, to_degrees
+from facade_gis.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from facade_gis.city.files import SUFFIXES, is_model, models_in, open_model
 from facade_gis.city.frames import frames_of
 from facade_gis.city.model import GROUND, Body, Broken
 from facade_gis.city.sides import offset
-from facade_gis.geo.footprints import FootprintLayer, Footprints, Plan
-from facade_gis.geo.tables import Bounds
-from facade_gis.geo.wall import Point
+from facade_gis.core.crs import Point
+from facade_gis.io.footprints import FootprintLayer, Footprints, Plan
+from facade_gis.io.tables import Bounds
 
 _GAP = 0.02  # metres between faces that are meant to meet
 

@@ -6,27 +6,21 @@ A *sheet* is the part of a wall plane that one picture shows: a row of the layer
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyproj
 import shapely
 
-from facade_gis.arrays import Array
-from facade_gis.errors import InputError
-from facade_gis.geo.rows import Row
-from facade_gis.geo.shelf import Shelf
-from facade_gis.geo.tables import Table, layers_in, only_layer
-from facade_gis.geo.vectors import Feature, reprojected
-from facade_gis.geo.wall import (
-    LOCAL,
-    MAX_WALL_METRES,
-    Wall,
-    height_unit,
-    stored_base,
-    vertical_unit,
-)
+from facade_gis.core.arrays import Array
+from facade_gis.core.crs import LOCAL, height_unit, reprojected, vertical_unit
+from facade_gis.core.errors import InputError
+from facade_gis.core.layers import Feature
+from facade_gis.core.wall import MAX_WALL_METRES, Wall
+from facade_gis.io.corrections import OpeningsFile
+from facade_gis.io.disk_store import DiskStore
+from facade_gis.io.rows import Row, stored_base
+from facade_gis.io.tables import Table, layers_in, only_layer
 
 Line = Sequence[Sequence[float]]
 # The fields of openings that are ours. All others are the user's, and go into the model.
@@ -36,18 +30,6 @@ _OURS = {
     "area_m2", "sill_height_m", "sill_heigh",
 }  # fmt: skip
 _RESERVED = ("id", "type", "parent", "children")  # in CityJSON
-
-
-class OpeningsFile(NamedTuple):
-    """A file, perhaps with the `layer` to read, less the openings of the walls that are `skipped`.
-
-    Without `has_totals`, another file says what was seen of its walls.
-    """
-
-    path: Path
-    layer: str | None = None
-    skipped: frozenset[str] = frozenset()
-    has_totals: bool = True
 
 
 class Sheet(NamedTuple):
@@ -99,21 +81,21 @@ class _Flats:
     """Sheets as they lie flat on the map, in the CRS of their own file."""
 
     def __init__(self, crs: pyproj.CRS) -> None:
-        self._shelf, self._reach = Shelf(), 1e-3 if crs.is_geographic else 100
+        self._store, self._reach = DiskStore(), 1e-3 if crs.is_geographic else 100
         self._wall = lru_cache(256)(partial(Wall, crs=crs, wall_id=""))
 
     def add(self, ends: Array, sheet: Sheet) -> None:
-        self._shelf.add(shapely.LineString(ends).bounds, (ends.tolist(), sheet), name=sheet.wall_id)
+        self._store.add(shapely.LineString(ends).bounds, (ends.tolist(), sheet), name=sheet.wall_id)
 
     def named(self, name: str | None) -> Sheet | None:
-        return next((Sheet(*values) for _, values in self._shelf.named(name or "")), None)
+        return next((Sheet(*values) for _, values in self._store.named(name or "")), None)
 
     def under(self, shape: shapely.Polygon, name: str | None) -> list[tuple[Wall, Sheet, Array]]:
         """Return the walls that a polygon may be meant for, each with its corners on that wall."""
         if name:
-            near = self._shelf.named(name)
+            near = self._store.named(name)
         else:  # it can only be meant for a picture under it
-            near = [value for _, value, _ in self._shelf.near(shape.buffer(self._reach).bounds)]
+            near = [value for _, value, _ in self._store.near(shape.buffer(self._reach).bounds)]
         corners, fits = shapely.get_coordinates(shape.exterior)[:-1], []
         for ends, values in near:
             sheet = Sheet(*values)
@@ -131,7 +113,7 @@ class Openings:
     """`left_out` has each feature that cannot be lifted, flat on the map and with its `reason`."""
 
     def __init__(self, files: Sequence[OpeningsFile], crs: pyproj.CRS, *, inferred: bool) -> None:
-        self.openings, self.sheets, self._crs = Shelf(), Shelf(), crs
+        self.openings, self.sheets, self._crs = DiskStore(), DiskStore(), crs
         self.left_out: list[Feature] = []
         for opening in (o for f in files for o in self._read(f) if o.wall_id not in f.skipped):
             if inferred or not opening.inferred:

@@ -12,6 +12,7 @@ import shapely
 
 from facade_gis.city.frames import Frame, Frames
 from facade_gis.city.model import GROUND, ROOF, WALL, Body, Broken, Face, Point, Ring
+from facade_gis.core.crs import vertical_unit
 
 _STEEP = 0.2  # the most that a wall's unit normal points up or down
 _PARALLEL = math.cos(math.radians(8))
@@ -258,3 +259,14 @@ def _grow(side: Side, parallel: list[int]) -> None:
                 joined.add(other)
                 queue.append(other)
     side.faces = sorted(near[place] for place in joined)
+
+
+def upright(
+    side: Side, rings: list[list[tuple[float, float, float]]], frames: Frames
+) -> shapely.Polygon:
+    """Return a polygon of the model as our 3D layers have it."""
+    unit = vertical_unit(frames.crs) or 1
+    outer, *holes = (
+        [(x, y, z / unit) for x, y, z in map(side.frame.on_map, ring)] for ring in rings
+    )
+    return shapely.Polygon(outer, holes)

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 from urllib.parse import unquote
 
-from facade_gis.errors import InputError
+from facade_gis.core.errors import InputError
 
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]+:|[/\\]{2}")  # a URL or a network share
 _MOST_MISSING = 1000  # images that a report lists

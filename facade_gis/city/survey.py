@@ -13,9 +13,9 @@ import shapely
 from facade_gis.city.frames import Frames
 from facade_gis.city.model import Body, Broken, CityFile
 from facade_gis.city.sides import Side, mended, sides_of
-from facade_gis.geo.shelf import Bounds, Shelf
-from facade_gis.geo.wall import Point, metres_per_unit
-from facade_gis.geo.wall_layers import WallRow
+from facade_gis.core.crs import Point, metres_per_unit
+from facade_gis.io.disk_store import Bounds, DiskStore
+from facade_gis.io.wall_layers import WallRow
 
 _PARTY = 0.6  # metres between walls that stand back to back
 _SAME = 0.03  # metres between planes that count as one
@@ -51,8 +51,8 @@ class Neighbourhood:
         self.models, self.frames = models, frames
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        shelf = Shelf()
+    def _store(self) -> DiskStore:
+        shelf = DiskStore()
         for _, side, _ in all_sides(self.models, self.frames):
             outlines = [
                 [side.frame.on_map(point) for point in side.body.faces[index].rings[0]]
@@ -84,7 +84,7 @@ class Neighbourhood:
         )
 
     def _near(self, bounds: Bounds) -> list[_Known]:
-        return [_Known(*values) for _, values, _ in self._shelf.near(bounds)]
+        return [_Known(*values) for _, values, _ in self._store.near(bounds)]
 
     def _parallel(
         self, side: Side, sense: int, reach: float, along: float | None = None

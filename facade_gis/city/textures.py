@@ -11,12 +11,12 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from facade_gis.arrays import Array, Bytes, Mask
 from facade_gis.city.model import Face, Texture
 from facade_gis.city.sides import Side
 from facade_gis.city.storage import ModelFile
-from facade_gis.errors import Unusable
-from facade_gis.geo.rasters import as_bytes
+from facade_gis.core.arrays import Array, Bytes, Mask
+from facade_gis.core.errors import Unusable
+from facade_gis.core.rasters import as_bytes
 
 COARSEST = 0.3  # metres a pixel, along the wall's least detailed direction
 _FINEST = 0.02

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from facade_gis.arrays import Array, Bytes
+from facade_gis.core.arrays import Array, Bytes
 from facade_gis.drawing import textures
 
 

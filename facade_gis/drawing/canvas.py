@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from facade_gis.arrays import Array
-from facade_gis.classes import Label
+from facade_gis.core.arrays import Array
+from facade_gis.core.classes import Label
 from facade_gis.drawing import textures
 
 #: Left, bottom, width and height in metres, measured up from the picture's bottom left corner.

@@ -6,8 +6,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from facade_gis.arrays import Array, Bytes
-from facade_gis.classes import Label
+from facade_gis.core.arrays import Array, Bytes
+from facade_gis.core.classes import Label
 from facade_gis.drawing import textures
 from facade_gis.drawing.canvas import Box, Canvas
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from facade_gis.arrays import Array
+from facade_gis.core.arrays import Array
 
 MATERIALS = ("stucco", "brick", "panel", "boards", "stone")
 _UNIT_METRES = {

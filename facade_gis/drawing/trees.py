@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from facade_gis.arrays import Array, Bytes, Floats
+from facade_gis.core.arrays import Array, Bytes, Floats
 
 SUMMER = (78, 112, 48)
 

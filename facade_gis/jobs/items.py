@@ -6,13 +6,13 @@ from pathlib import Path
 import shapely
 
 import facade_gis
-from facade_gis.errors import Unusable
-from facade_gis.geo.raster_writing import write_raster
+from facade_gis.commands.place import place
+from facade_gis.core.errors import Unusable
+from facade_gis.io.raster_writing import write_raster
+from facade_gis.io.result import Result
+from facade_gis.io.staging import write_error
 from facade_gis.jobs.lines import Json
-from facade_gis.workflows.place import place
-from facade_gis.workflows.result import Result
-from facade_gis.workflows.staging import write_error
-from facade_gis.workflows.textured import from_texture
+from facade_gis.sources.textures import from_texture
 
 MERGED = ("openings", "openings_3d", "walls")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from facade_gis.errors import FacadeError
+from facade_gis.core.errors import FacadeError
 
 Json = dict[str, Any]
 

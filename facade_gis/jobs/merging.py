@@ -14,15 +14,19 @@ from typing import Any
 import pyproj
 import shapely
 
-from facade_gis.errors import DiskFull, OutputError
-from facade_gis.geo.vectors import Feature, Layer, Package, packaged, reprojected
+from facade_gis.commands.features import LAYOUT, PLACED_OPENING_FIELDS, WALL_FIELDS
+from facade_gis.core.crs import reprojected
+from facade_gis.core.errors import DiskFull, OutputError
+from facade_gis.core.layers import Feature, Layer
+from facade_gis.core.progress import Progress
+from facade_gis.io.folders import BATCH_MARK, is_batch
+from facade_gis.io.records import has_corrections
+from facade_gis.io.reports import write_report
+from facade_gis.io.result import Summary
+from facade_gis.io.staging import REPORT, staged
+from facade_gis.io.vectors import Package, packaged
 from facade_gis.jobs.lines import Json
 from facade_gis.jobs.pool import pooled
-from facade_gis.workflows.features import LAYOUT, PLACED_OPENING_FIELDS, WALL_FIELDS
-from facade_gis.workflows.records import has_corrections
-from facade_gis.workflows.reports import read_report, write_report
-from facade_gis.workflows.result import Progress, Summary
-from facade_gis.workflows.staging import REPORT, staged
 
 TABLE_FIELDS = WALL_FIELDS | {
     "status": str,
@@ -38,7 +42,6 @@ OPENING_LAYERS = {
     "walls": Layer("LineString", TABLE_FIELDS, []),
 }
 _TOTALS = ("windows", "doors", "shops", "inferred")
-_MARK = ".batch"
 #: Called with each item's folder and outcome, in the order of the items.
 Each = Callable[[Path, Json], None]
 
@@ -117,12 +120,7 @@ class Job:
                     )
         with suppress(OSError):  # staging says why
             self.folder.mkdir(parents=True, exist_ok=True)
-            (self.folder / _MARK).touch()
-
-
-def is_batch(folder: Path) -> bool:
-    """The mark is for one that was stopped; the report, for a copy without hidden files."""
-    return (folder / _MARK).exists() or "statuses" in read_report(folder / REPORT)
+            (self.folder / BATCH_MARK).touch()
 
 
 def corrected_in(folder: Path) -> Path | None:

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from facade_gis.errors import FacadeError, InputError
+from facade_gis.core.errors import FacadeError, InputError
 from facade_gis.jobs.lines import Json
 from facade_gis.jobs.tasks import perform
 

@@ -16,12 +16,12 @@ from queue import SimpleQueue
 from typing import Any
 
 import facade_gis
-from facade_gis.errors import DiskFull
+from facade_gis.core.errors import DiskFull
+from facade_gis.io.records import digest, read_record
+from facade_gis.io.reports import relative
+from facade_gis.io.staging import write_error
 from facade_gis.jobs.lines import Json, failure, serve
-from facade_gis.methods.runtime import SHIPPED, use_one_core
-from facade_gis.workflows.records import digest, read_record
-from facade_gis.workflows.reports import relative
-from facade_gis.workflows.staging import write_error
+from facade_gis.vision.runtime import SHIPPED, use_one_core
 
 _DONE = ".done.json"
 

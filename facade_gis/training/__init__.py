@@ -1,1 +1,1 @@
-"""The recipe of the shipped model. It needs the `train` extra; see docs/model.md."""
+"""Making the model, adapting it to a city, and scoring it."""

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from facade_gis.training import corpus, fitting, targets
-from facade_gis.training.completion import complete
-from facade_gis.training.export import export, weights_of
-from facade_gis.training.network import Network
-from facade_gis.training.samples import Samples
+from facade_gis.training.recipe import corpus, fitting, targets
+from facade_gis.training.recipe.completion import complete
+from facade_gis.training.recipe.export import export, weights_of
+from facade_gis.training.recipe.network import Network
+from facade_gis.training.recipe.samples import Samples
 
 
 def prepare(options: argparse.Namespace) -> None:

@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import count
 
-from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
-from facade_gis.city.citygml.geometry import Reader, Shape, boundary_surfaces, shells_of
-from facade_gis.city.citygml.looks import (
+from facade_gis.city.citygml.appearances import (
     SURFACE_DATA,
-    Dresser,
-    Look,
+    Appearance,
+    AppearanceWriter,
     drop_targets,
     read_looks,
     theme_of,
 )
+from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
+from facade_gis.city.citygml.geometry import Reader, Shape, boundary_surfaces, shells_of
 from facade_gis.city.citygml.promoting import installations, lower_parts, promote
 from facade_gis.city.citygml.shared import Shared
 from facade_gis.city.coverage import mark_stand_ins
@@ -33,9 +33,9 @@ class GmlBuilding:
         self.bodies: list[Body] = []
         self._shapes: dict[int, Shape] = {}
         self._linked = shared.linked
-        local: dict[str, list[Look]] = defaultdict(list)
+        local: dict[str, list[Appearance]] = defaultdict(list)
 
-        def looks(name: str) -> list[Look]:
+        def looks(name: str) -> list[Appearance]:
             """A member's own looks are among the shared ones too, if they also dress others."""
             return list(
                 {look[:2]: look for look in (*shared.looks(name), *local.get(name, []))}.values()
@@ -69,7 +69,9 @@ class GmlBuilding:
         # Short, valid, and the same on every run.
         stem = hashlib.sha256(f"{self._number} {self.bodies[0].id}".encode()).hexdigest()[:12]
         names = (name for n in count(1) if (name := f"lod3_{stem}_{n}") not in self._ids)
-        dressers = {feature: Dresser(self.dialect) for feature in self.member.iter(*FEATURES)}
+        dressers = {
+            feature: AppearanceWriter(self.dialect) for feature in self.member.iter(*FEATURES)
+        }
         writers = [_Writer(s, self.dialect, dressers[s.feature], names.__next__) for s in shapes]
         for writer, change in zip(writers, changes.values(), strict=True):
             writer.write(change)
@@ -114,7 +116,7 @@ class _Writer:
     """Writes all faces of a lower level anew; of LoD3, only the surfaces that change."""
 
     def __init__(
-        self, shape: Shape, dialect: Dialect, dresser: Dresser, fresh_id: Callable[[], str]
+        self, shape: Shape, dialect: Dialect, dresser: AppearanceWriter, fresh_id: Callable[[], str]
     ) -> None:
         self.shape, self.dialect, self.dresser = shape, dialect, dresser
         self.rewritten: set[str] = set()
@@ -173,7 +175,7 @@ class _Writer:
             polygons.append(self._dressed(polygon, piece, origin.looks))
         return polygons
 
-    def _dressed(self, polygon: Element, face: Face, looks: list[Look]) -> Element:
+    def _dressed(self, polygon: Element, face: Face, looks: list[Appearance]) -> Element:
         name, *rings = (e.get(self.dialect.id) for e in polygon.iter("{*}Polygon", "{*}LinearRing"))
         for look in looks:
             self.dresser.add(look, name)

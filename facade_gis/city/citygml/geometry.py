@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
+from facade_gis.city.citygml.appearances import Appearance, Places
 from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
-from facade_gis.city.citygml.looks import Look, Places
 from facade_gis.city.coverage import area_of, covering
 from facade_gis.city.model import (
     DOOR,
@@ -35,7 +35,7 @@ class Origin:
 
     polygon: Element
     surface: Element | None
-    looks: list[Look]
+    looks: list[Appearance]
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Reader:
     """Reads the features of one member of the model."""
 
     def __init__(
-        self, member: Element, dialect: Dialect, looks: Callable[[str], list[Look]]
+        self, member: Element, dialect: Dialect, looks: Callable[[str], list[Appearance]]
     ) -> None:
         self._id, self._looks = dialect.id, looks
         self.ids = {e.get(self._id): e for e in member.iterfind(f".//*[@{self._id}]")}
@@ -180,7 +180,7 @@ class Reader:
         face, origin = Face([_points(ring)[order] for ring in rings]), Origin(polygon, None, [])
         # Some files aim a texture at the ring rather than its polygon.
         names = filter(None, (element.get(self._id) for element in (polygon, *rings, *above)))
-        mapped: dict[Look, dict[str, Places]] = {}
+        mapped: dict[Appearance, dict[str, Places]] = {}
         for look in (look for name in names for look in self._looks(name)):
             if look.places is None:
                 origin.looks.append(look)

@@ -4,9 +4,9 @@ import copy
 import re
 from collections.abc import Callable, Iterator
 
+from facade_gis.city.citygml.appearances import Appearance, AppearanceWriter, Places
 from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
 from facade_gis.city.citygml.geometry import boundary_surfaces
-from facade_gis.city.citygml.looks import Dresser, Look, Places
 
 _LEVELLED = re.compile(r"lod([123])(\w+)")
 _CURVES = ("MultiCurve", "TerrainIntersection", "TerrainIntersectionCurve")
@@ -31,8 +31,8 @@ def installations(feature: Element, ids: dict[str, Element]) -> Iterator[list[El
 def promote(
     parts: list[Element],
     dialect: Dialect,
-    dresser: Dresser,
-    looks: Callable[[str], list[Look]],
+    dresser: AppearanceWriter,
+    looks: Callable[[str], list[Appearance]],
     fresh_id: Callable[[], str],
 ) -> None:
     """Copy properties into LoD3, with new ids, and with their links and looks following."""

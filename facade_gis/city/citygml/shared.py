@@ -3,16 +3,16 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from facade_gis.city.citygml.dialect import HREF, Element, parsed, serialised
-from facade_gis.city.citygml.looks import (
+from facade_gis.city.citygml.appearances import (
     SURFACE_DATA,
-    Look,
+    Appearance,
     drop_targets,
     read_looks,
     target_ids,
     theme_of,
 )
-from facade_gis.geo.shelf import scratch_database
+from facade_gis.city.citygml.dialect import HREF, Element, parsed, serialised
+from facade_gis.io.disk_store import scratch_database
 
 _IDS = ".//@*[local-name() = 'id']"
 
@@ -63,9 +63,9 @@ class Shared:
             return parsed(xml).xpath(f"{_IDS}[. = $name]/..", name=name)[0]
         return None
 
-    def looks(self, target: str) -> list[Look]:
+    def looks(self, target: str) -> list[Appearance]:
         rows = self._run("SELECT look FROM looks WHERE target = ?", (target,)) if self._any else ()
-        return [Look(*json.loads(look)) for (look,) in rows]
+        return [Appearance(*json.loads(look)) for (look,) in rows]
 
     def drop(self, names: Iterable[str]) -> None:
         for name in names:

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from lxml import etree
 
 from facade_gis.city.citygml import wfs
+from facade_gis.city.citygml.appearances import SURFACE_DATA
 from facade_gis.city.citygml.dialect import (
     XLINK,
     Dialect,
@@ -18,11 +19,10 @@ from facade_gis.city.citygml.dialect import (
     serialised,
 )
 from facade_gis.city.citygml.editing import FEATURES, GmlBuilding
-from facade_gis.city.citygml.looks import SURFACE_DATA
 from facade_gis.city.citygml.shared import Shared
 from facade_gis.city.model import Building
 from facade_gis.city.storage import Links, ModelFile
-from facade_gis.errors import InputError
+from facade_gis.core.errors import InputError
 
 _APPEARANCE = "appearanceMember"
 _WATCHED = (

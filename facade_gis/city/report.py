@@ -1,0 +1,152 @@
+"""The report of `enrich`: a row for each wall and each opening, and the totals."""
+
+from collections import Counter
+from typing import Any
+
+import shapely
+
+from facade_gis.city.enriching import CUT, BodyResult
+from facade_gis.city.frames import Frames
+from facade_gis.city.model import DOOR
+from facade_gis.city.rendering import Scene
+from facade_gis.city.sheets import Opening, Openings
+from facade_gis.city.sides import upright
+from facade_gis.city.wall_status import WallResult
+from facade_gis.core.arrays import Bytes
+from facade_gis.core.crs import vertical_unit
+from facade_gis.core.layers import Feature, Layer
+from facade_gis.io.vectors import Package
+
+_IDS = {"wall_id": str, "building_id": str}
+_COUNTS = {"windows": int, "doors": int, "shops": int, "inferred": int}
+_RATIOS = {"wall_area_m2": float, "window_to_wall_ratio": float, "window_to_wall_ratio_seen": float}
+_KIND = {"class": str, "confidence": float, "inferred": bool}
+_SIZES = dict.fromkeys(("width_m", "height_m", "area_m2", "sill_height_m"), float)
+LAYERS = {
+    "walls": Layer("LineString", _IDS | {"status": str, "reason": str} | _COUNTS | _RATIOS, []),
+    "openings_3d": Layer("Polygon Z", _KIND | _IDS | _SIZES | {"floor": int}, []),
+    "left_out": Layer("Polygon Z", _KIND | {"wall_id": str, "reason": str}, []),
+}
+SURFACES = {"surfaces_3d": Layer("Polygon Z", {"class": str, "building_id": str}, [])}
+_LISTED = 1000  # names in one list of the report
+
+
+class EnrichmentReport:
+    def __init__(self, package: Package, frames: Frames, *, surfaces: bool) -> None:
+        package.crs, self._with_surfaces = frames.crs, surfaces
+        self._package, self._frames, self._scene = package, frames, Scene()
+        self._unit = vertical_unit(frames.crs) or 1
+        self._totals = Counter(dict.fromkeys(("enriched", *_COUNTS), 0))
+        self._statuses: Counter[str] = Counter()
+        self._broken: list[dict[str, str | None]] = []
+        self.missing: dict[str, None] = {}
+        self._slivers: dict[str, None] = {}
+        self._classes: set[str] = set()
+        self.buildings = 0
+
+    def add(self, results: list[BodyResult]) -> None:
+        self.buildings += 1
+        if results and results[0].problem:
+            name, problem = results[0].body.building_id, results[0].problem
+            self._broken.append({"building_id": name, "reason": problem})
+            self._row(None, {"building_id": name, "status": "broken", "reason": problem})
+        for result in results:
+            slivers = any(len(ring) < 3 for face in result.body.faces for ring in face.rings)
+            if slivers and len(self._slivers) < _LISTED:
+                self._slivers[result.body.building_id] = None
+            for wall in result.walls:
+                self._wall(wall)
+        if any(wall.holes for result in results for wall in result.walls):
+            self._totals["enriched"] += 1
+            self._scene.add(results)
+            for result in results if self._with_surfaces else ():
+                for kind, rings in result.surfaces():
+                    shape = upright(result.walls[0].side, rings, self._frames)
+                    self._package.add(
+                        "surfaces_3d",
+                        Feature(shape, {"class": kind, "building_id": result.body.building_id}),
+                    )
+
+    def closed(self, source: Openings) -> dict[str, Any]:
+        reasons: Counter[str] = Counter()
+        for values, verdict in source.openings.without(CUT):
+            opening, reason = (
+                Opening(*values),
+                verdict or "no wall of the model lies within 1 m and parallel to it",
+            )
+            shape = shapely.Polygon([(x, y, z / self._unit) for x, y, z in opening.points])
+            self._package.add(
+                "left_out",
+                Feature(shape, opening._asdict() | {"class": opening.name, "reason": reason}),
+            )
+            reasons[reason] += 1
+        for feature in source.left_out:
+            self._package.add("left_out", feature)
+            reasons[feature.properties["reason"]] += 1
+        notes = [f"{count} left out: {reason}." for reason, count in reasons.most_common()]
+        if other := sorted(self._classes - {"window", "door", "shop"}):
+            notes.append(f"These classes were cut as windows: {', '.join(other[:10])}.")
+        if self._broken:
+            notes.append(f"{len(self._broken)} broken buildings were passed through unchanged.")
+        if self._slivers:
+            notes.append(
+                f"Rings of under three points were kept as they are, such as in "
+                f"{next(iter(self._slivers))}; the report lists the buildings."
+            )
+        if self.missing:
+            notes.append(
+                f"Textures are missing, such as {next(iter(self.missing))}; the report lists them."
+            )
+        if not self._totals["enriched"]:
+            common = ", ".join(
+                f"{count} {status}" for status, count in self._statuses.most_common(4)
+            )
+            notes.append(f"No opening was added. The walls: {common or 'none'}.")
+        return {
+            "buildings": self.buildings,
+            **self._totals,
+            "walls": dict(self._statuses),
+            "left_out": dict(reasons),
+            "broken": self._broken,
+            "missing_textures": list(self.missing),
+            "slivers": list(self._slivers),
+            "notes": notes,
+        }
+
+    def preview(self) -> Bytes:
+        return self._scene.rendered()
+
+    def _row(self, line: shapely.LineString | None, values: dict[str, Any]) -> None:
+        self._package.add("walls", Feature(line, values))
+        self._statuses[values["status"]] += 1
+
+    def _wall(self, wall: WallResult) -> None:
+        side = wall.side
+        names = {"wall_id": side.id, "building_id": side.body.building_id}
+        counts = Counter(dict.fromkeys(_COUNTS, 0) if wall.holes or wall.area else {})
+        for hole in wall.holes:
+            shape = (
+                hole.shape.intersection(side.outline).convex_hull
+                if hole.kind == DOOR
+                else hole.shape
+            )
+            left, sill, right, head = shape.bounds
+            sizes = right - left, head - sill, shape.area, sill - side.bounds[1]
+            ring = [side.lift(x, y, 0) for x, y in shapely.orient_polygons(shape).exterior.coords]
+            values = (
+                hole.attributes
+                | names
+                | {key: round(size, 3) for key, size in zip(_SIZES, sizes, strict=True)}
+            )
+            if not isinstance(values.get("floor"), int):  # the model has it as the user's text
+                values["floor"] = None
+            self._package.add("openings_3d", Feature(upright(side, [ring], self._frames), values))
+            counts[{"door": "doors", "shop": "shops"}.get(values["class"], "windows")] += 1
+            self._classes.add(values["class"])
+            counts["inferred"] += hole.attributes["inferred"]
+        self._totals.update(counts)
+        values = names | counts | {"status": wall.status, "reason": wall.reason}
+        if wall.area:
+            ratios = (round(min(1, wall.glazed(inferred=i) / wall.area), 4) for i in (True, False))
+            values |= dict(zip(_RATIOS, (round(wall.area, 2), *ratios), strict=True))
+        self._row(shapely.LineString(side.base_line), values)

@@ -1,0 +1,1 @@
+"""One module for each command. Its function is all that declares it."""

@@ -1,0 +1,1 @@
+"""Reading and writing pictures, rasters, vectors, tables and folders of results."""

@@ -1,0 +1,182 @@
+"""Any raster that GDAL knows, HEIC and AVIF, each with its place, its rotation and its gaps."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyproj
+import rasterio
+from PIL import Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.transform import from_gcps
+
+from facade_gis.core.arrays import Array, Mask
+from facade_gis.core.camera import Camera
+from facade_gis.core.errors import InputError
+from facade_gis.core.grid import PLAIN, Grid
+from facade_gis.core.rasters import Raster
+from facade_gis.core.wall import Wall
+from facade_gis.io.exif import read_exif
+
+ORIENTATION_TAG, TEXEL_TAG = "FACADE_ORIENTATION", "FACADE_TEXTURE_PIXEL"
+MAX_PIXELS = 400_000_000
+MAX_BANDS = 16
+_WITH_EXIF: dict[str, Any] = {
+    "JPEG": JpegImagePlugin.JpegImageFile,
+    "PNG": PngImagePlugin.PngImageFile,
+    "GTiff": TiffImagePlugin.TiffImageFile,
+    "WEBP": WebPImagePlugin.WebPImageFile,
+}
+
+
+@contextmanager
+def quiet_gdal() -> Iterator[None]:
+    # The PNG shortcut takes a truncated file for a whole one.
+    with warnings.catch_warnings(), rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO"):
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        yield
+
+
+def read_raster(path: Path) -> Raster:
+    """Read any raster that GDAL knows, or raise an InputError that names the file and the cause."""
+    try:
+        if not path.is_file():
+            raise InputError(
+                "it is a folder, not a picture" if path.is_dir() else "there is no such file"
+            )
+        if not path.stat().st_size:
+            raise InputError("the file is empty")
+        if _is_heif(path):
+            return _read_heif(path)
+        with quiet_gdal():
+            try:
+                source = rasterio.open(path.absolute())
+            except UnicodeError as error:
+                raise InputError("its name is not valid UTF-8; rename it") from error
+            except RasterioError as error:
+                raise InputError("it is not a picture in a known format, or is damaged") from error
+            with source:
+                return _read(source)
+    except RasterioError as error:
+        raise InputError(f"{path}: the picture is truncated or damaged") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _read(source: rasterio.DatasetReader) -> Raster:
+    if source.width * source.height > MAX_PIXELS:
+        raise InputError(
+            f"it has {source.width} x {source.height} pixels, over the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels"
+        )
+    kinds = source.colorinterp
+    indexes = [index for index in source.indexes if kinds[index - 1] != ColorInterp.alpha]
+    if not 0 < len(indexes) <= MAX_BANDS or "complex" in source.dtypes[0]:
+        raise InputError(f"it must have 1 to {MAX_BANDS} bands of real numbers")
+    exif = _exif(source)
+    grid = _grid(source, exif.orientation)
+    # Pixel by pixel in memory, as OpenCV takes a picture.
+    bands = np.moveaxis(np.empty((*source.shape, len(indexes)), source.dtypes[0]), -1, 0)
+    source.read(indexes, out=bands)
+    palette = source.colormap(1) if kinds[0] == ColorInterp.palette else None
+    valid = _valid(source, bands, palette)
+    names = tuple(source.descriptions[index - 1] for index in indexes)
+    upright = (
+        None if not any(valid.strides) or valid.all() else np.ascontiguousarray(grid.upright(valid))
+    )
+    return Raster(
+        grid.upright(bands),
+        grid,
+        upright,
+        source.nodata,
+        palette,
+        names,
+        exif,
+        _texel(source),
+    )
+
+
+def _texel(source: rasterio.DatasetReader) -> float | None:
+    with suppress(KeyError, ValueError):
+        return float(source.tags()[TEXEL_TAG])
+    return None
+
+
+def _valid(
+    source: rasterio.DatasetReader, bands: Array, palette: Mapping[int, tuple[int, ...]] | None
+) -> Mask:
+    valid: Mask = np.broadcast_to(True, source.shape)
+    if ColorInterp.alpha in source.colorinterp:
+        valid = source.read(source.colorinterp.index(ColorInterp.alpha) + 1) > 0
+    elif MaskFlags.all_valid not in source.mask_flag_enums[0]:
+        valid = source.dataset_mask() > 0
+    if palette and (clear := [index for index, colour in palette.items() if colour[3] == 0]):
+        valid = valid & ~np.isin(bands[0], clear)
+    return valid & np.isfinite(bands).all(0) if bands.dtype.kind == "f" else valid
+
+
+def _grid(source: rasterio.DatasetReader, orientation: int) -> Grid:
+    transform, crs, (points, points_crs) = source.transform, source.crs, source.gcps
+    if transform.is_identity:
+        transform, crs = (from_gcps(points), points_crs) if len(points) >= 3 else (PLAIN, crs)
+    crs = pyproj.CRS.from_wkt(crs.to_wkt()) if crs else None
+    if "FACADE_BASE_LINE" not in source.tags() or not crs:
+        return Grid(source.shape, transform, crs, orientation=orientation)
+    grid = Grid(source.shape, transform, crs, Wall.from_tags(source.tags(), crs))
+    # Warping keeps the tags but not their meaning.
+    with suppress(InputError):
+        pixel = grid.to_wall
+        if (
+            pixel
+            and max(abs(pixel.b), abs(pixel.d)) < 1e-3 * min(pixel.a, -pixel.e)
+            and abs(pixel.c) + abs(pixel.f) < 5000
+        ):
+            return grid
+    raise InputError(
+        "it was reprojected or moved after it was placed; place the original picture again"
+    )
+
+
+def _exif(source: rasterio.DatasetReader) -> Camera:
+    """Read what GDAL reports for JPEG alone."""
+    if (passed_on := source.tags().get(ORIENTATION_TAG)) in map(str, range(1, 9)):
+        return Camera(int(passed_on))
+    if source.count <= 4:  # else no photo, and Pillow would log as much
+        damaged = KeyError, SyntaxError, OSError, TypeError, ValueError
+        with suppress(*damaged), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            with _WITH_EXIF[source.driver](source.name) as image:
+                return read_exif(image)
+    return Camera()
+
+
+def _is_heif(path: Path) -> bool:
+    """Tell HEIC and AVIF by their content, since phones also send them named .jpg."""
+    with path.open("rb") as file:
+        return file.read(8)[4:] == b"ftyp"
+
+
+def _read_heif(path: Path) -> Raster:
+    from pi_heif import register_heif_opener
+
+    register_heif_opener(thumbnails=False)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            with Image.open(path) as image:
+                exif = read_exif(image)
+                pixels = np.asarray(image.convert("RGBA" if "A" in image.mode else "RGB"))
+    except Image.DecompressionBombError as error:
+        raise InputError("it is over the limit of 178 megapixels for HEIC and AVIF") from error
+    except (OSError, EOFError, RuntimeError, SyntaxError, ValueError) as error:
+        raise InputError("it is not a picture in a known format, or is damaged") from error
+    grid = Grid(pixels.shape[:2], orientation=exif.orientation)
+    bands = grid.upright(np.moveaxis(pixels, -1, 0))
+    valid = None if len(bands) == 3 or bands[3].all() else np.ascontiguousarray(bands[3] > 0)
+    return Raster(bands[:3], grid, valid, camera=exif)

@@ -1,0 +1,167 @@
+"""A photo's façades as head-on rasters, for every command that takes photos."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facade_gis.core.arrays import Array, Bytes
+from facade_gis.core.camera import FOCAL_LENGTHS
+from facade_gis.core.errors import InputError
+from facade_gis.core.grid import PLAIN, Grid
+from facade_gis.core.rasters import Raster
+from facade_gis.vision.rectify.camera import Lens, Projection, mapped
+from facade_gis.vision.rectify.facades import (
+    FacadeRegion,
+    between_corners,
+    covered,
+    find_facades,
+    warped,
+)
+from facade_gis.vision.rectify.lines import find_segments
+from facade_gis.vision.rectify.planes import Plane, find_planes, frontal
+from facade_gis.vision.scores import resized, zoomed
+
+_LINE_PIXELS, _QUICK_PIXELS = 640_000, 100_000
+#: Degrees of tilt. Below the first a picture counts as rectified; rectangles fit up to the second.
+STRAIGHT, TOLERABLE = 1.5, 3.5
+_UNSEEN = {"left": "left end", "right": "right end", "base": "base"}
+
+
+@dataclass(frozen=True)
+class Rectified:
+    """One façade head-on. `eaves` is the row where its wall ends, if that is in view.
+
+    `storey` is in pixels.
+    """
+
+    raster: Raster
+    homography: Array
+    aspect_from: str | None
+    eaves: float | None = None
+    unseen: tuple[str, ...] = ()
+    storey: float | None = None
+    lens_overruled: bool = False
+
+    def report(self) -> dict[str, Any]:
+        missing = [_UNSEEN[name] for name in self.unseen if name in _UNSEEN]
+        doubts = [
+            "The true proportions could not be recovered from this view, and are those of "
+            "the likeliest lens. Give the focal length."
+        ] * (self.aspect_from is None)
+        if self.lens_overruled and self.aspect_from:
+            doubts.append(
+                "The photo's lines do not fit its focal length, as after cropping, so its "
+                "proportions come from the lines. They are off if it was cropped on one side."
+            )
+        if missing:
+            doubts.append(
+                f"The façade's {' and '.join(missing)} could not be seen, so the photo's edge "
+                "stands in."
+            )
+        return {
+            "homography": (self.homography / self.homography[2, 2]).tolist(),
+            "aspect_from": self.aspect_from,
+            "unseen": list(self.unseen),
+            "doubts": doubts,
+        }
+
+
+def taken_at(raster: Raster) -> dict[str, Any]:
+    """Return the report's entry for a photo's GPS position, if it has one."""
+    return {"gps": list(raster.camera.position)} if raster.camera.position else {}
+
+
+class Photo:
+    """An upright picture, and the reduced copy in which its lines and limits are looked for."""
+
+    def __init__(
+        self, raster: Raster, model: Path | None = None, focal_length: float | None = None
+    ) -> None:
+        self.raster, self._model = raster, model
+        if focal_length is not None and not FOCAL_LENGTHS[0] <= focal_length <= FOCAL_LENGTHS[1]:
+            raise InputError("the focal length must be 8 to 400 mm, as for 35 mm film")
+        guesses = ((focal_length, 1),) if focal_length else raster.camera.focal_lengths
+        self._lens = Lens(guesses, is_given=bool(focal_length))
+        self._shape = zoomed(
+            raster.shape, min(1, math.sqrt(_LINE_PIXELS / math.prod(raster.shape)))
+        )
+        self._shrink = np.diag([*np.divide(self._shape, raster.shape)[::-1], 1])
+
+    @cached_property
+    def _small(self) -> Bytes:
+        return resized(self.raster.rgb, self._shape)
+
+    @cached_property
+    def planes(self) -> list[Plane]:
+        return find_planes(find_segments(self._small, _LINE_PIXELS), self._lens)
+
+    @property
+    def is_oblique(self) -> bool:
+        """A georeferenced picture never is, whatever it shows."""
+        if self.raster.grid.crs or self.raster.grid.transform != PLAIN:
+            return False
+        if frontal(find_planes(find_segments(self._small, _QUICK_PIXELS)), TOLERABLE - 0.5):
+            return False
+        return bool(self.planes) and not frontal(self.planes, TOLERABLE)
+
+    def facades(
+        self, marks: dict[str, Array] | None = None, width: float | None = None
+    ) -> list[Rectified]:
+        """Rectify and crop each façade. `marks` are pixels on the main one's limits."""
+        if not self.planes:
+            raise InputError(
+                "it has too few straight level and upright edges to rectify it by; give the "
+                "façade's four corners instead"
+            )
+        planes, small = (
+            self.planes,
+            {name: mapped(self._shrink, p) for name, p in (marks or {}).items()},
+        )
+        if straight := frontal(planes, STRAIGHT):
+            planes = [replace(straight, view=Projection(np.eye(3), "picture"))]
+        valid = self.raster.valid
+        if valid is not None:
+            valid = resized(valid.view(np.uint8), self._shape) > 0
+        aim = (
+            np.mean([small["left"], small["right"]], 0) if {"left", "right"} <= set(small) else None
+        )
+        main, *others = find_facades(
+            self._small, valid, planes, aim=aim, width=width, model=self._model
+        )
+        return [self._sampled(facade) for facade in (main.marked(small), *others)]
+
+    def between(self, corners: Array) -> Rectified:
+        return self._sampled(
+            between_corners(mapped(self._shrink, corners), self._shape, self._lens)
+        )
+
+    def unchanged(self) -> Rectified:
+        return Rectified(
+            replace(self.raster.in_colour(), grid=Grid(self.raster.shape)), np.eye(3), "picture"
+        )
+
+    def _sampled(self, facade: FacadeRegion) -> Rectified:
+        view, (box, eaves) = facade.view, (facade.limits.box, facade.limits.eaves)
+        facade = replace(facade, view=replace(view, to_wall=view.to_wall @ self._shrink))
+        source = self.raster.in_colour()
+        homography, shape = facade.framing(source.shape)
+        pixels = np.moveaxis(source.bands, 0, -1)
+        if pixels.shape[2] > 4 or pixels.dtype not in (np.uint8, np.uint16, np.float32):
+            pixels = source.rgb
+        bands = np.moveaxis(np.atleast_3d(warped(pixels, homography, shape)), -1, 0)
+        raster = Raster(bands, Grid(shape), covered(source.valid, source.shape, homography, shape))
+        storey = facade.limits.storey and facade.limits.storey / box.height * shape[0]
+        row = None if "top" in facade.limits.unseen else (eaves - box.y0) / box.height * shape[0]
+        return Rectified(
+            raster,
+            homography,
+            view.aspect_from,
+            row,
+            facade.limits.unseen,
+            storey,
+            view.lens_overruled,
+        )

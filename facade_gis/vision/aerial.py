@@ -1,0 +1,126 @@
+"""Reading a wall's texture, which often shows a neighbour's roof, a tree or nothing at all."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facade_gis.core.arrays import Bytes, Floats, Mask
+from facade_gis.core.classes import CHIMNEY, DOOR, ROOF, SHOP, WINDOW, Label
+from facade_gis.vision.analysis import analyse
+from facade_gis.vision.boxes import Detection
+from facade_gis.vision.classify import MAX_WORKING_PIXELS, STRIDE, glance
+from facade_gis.vision.parsing import Layout
+from facade_gis.vision.scores import (
+    STOREY_CELLS,
+    STOREY_METRES,
+    VEGETATION,
+    Scores,
+    resized,
+    zoomed,
+)
+
+_LEAST_SEEN = 0.25  # of the texture
+_LEAST_SQUARENESS = 0.1
+_LEAST_TEXELS = 3  # across an opening
+_FEW, _SURE = 3, 0.95
+_PLAINLY_SEEN, _LEAST_BLANK = 0.85, 25  # the share and square metres that make a wall a blank one
+_SIZES = (0.35, 7)  # metres
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A wall's layout and the share of its picture that shows wall, or the reason for none."""
+
+    scores: Scores
+    layout: Layout | None = None
+    seen: float = 0
+    reason: str | None = None
+
+
+def photographed(picture: Bytes, pixel: float) -> Mask:
+    """Leave out the flat black or grey that stands for what no camera saw."""
+    size = max(3, round(1 / pixel)) | 1
+    square = np.ones((size, size), np.uint8)
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    even = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square) <= 1
+    flat = (even & (np.ptp(picture, axis=2) <= 2)) | (cv2.dilate(grey, square) < 5)
+    return cv2.dilate(flat.view(np.uint8), square) == 0
+
+
+def read_wall(
+    picture: Bytes, valid: Mask, width: float, texel: float, model: Path | None
+) -> Reading:
+    """Parse a wall that is `width` metres wide, if it is legible. `texel` is in metres too."""
+    zoom = STOREY_CELLS * STRIDE / STOREY_METRES * width / picture.shape[1]
+    size = zoomed(picture.shape, min(zoom, (MAX_WORKING_PIXELS / valid.size) ** 0.5))
+    clear = cv2.resize(
+        _cleared(picture, valid),
+        size[::-1],
+        interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA,
+    )
+    scores = glance(clear, resized(valid.view(np.uint8), size) > 0, size[0] * size[1], model)
+    grey = resized(cv2.cvtColor(clear, cv2.COLOR_RGB2GRAY), scores.shape)
+    inside, cell = resized(valid.view(np.uint8), scores.shape) > 0, width / scores.shape[1]
+
+    wall = scores.classes[: SHOP + 1].sum(0)
+    seen = float((wall * (1 - scores.hidden)).sum() / max(1, inside.sum()))
+    if seen < _LEAST_SEEN:
+        roofs, trees = scores.classes[[ROOF, CHIMNEY]].sum(), scores.bands[VEGETATION].sum()
+        shown = (
+            "a roof"
+            if roofs > max(trees, 0.3 * inside.sum())
+            else "trees"
+            if trees > 0.3 * inside.sum()
+            else "no wall"
+        )
+        return Reading(scores, reason=f"its texture shows {shown}")
+    square, energy = _edges(grey, inside)
+    if (square * wall).sum() < -_LEAST_SQUARENESS * (energy * wall).sum():
+        return Reading(scores, reason="its texture shows something at a slant, not this wall")
+
+    def credible(element: Detection) -> bool:
+        box, around = element.box, element.box.grown(0.2)
+        if element.label == Label.BALCONY:
+            return True
+        return (
+            max(_SIZES[0], _LEAST_TEXELS * texel) <= box.height * cell <= _SIZES[1]
+            and box.width * cell >= _SIZES[0]
+            and box.mean(inside) > 0.9
+            and (element.inferred or around.mean(square) > _LEAST_SQUARENESS * around.mean(energy))
+        )
+
+    layout = analyse(scores, grey)
+    elements, fronts = (tuple(filter(credible, kind)) for kind in (layout.elements, layout.fronts))
+    plain = [e for e in elements if not e.inferred and e.label != Label.BALCONY]
+    # One or two dark patches are as likely a shadow or a roof hatch.
+    if len(plain) < _FEW and not any(
+        e.confidence > _SURE
+        and e.box.grown(0.15).area <= inside[e.box.grown(0.15).cells].sum() * 1.1
+        for e in plain
+    ):
+        doubt = scores.classes[[WINDOW, DOOR]].sum() / inside.sum()
+        if seen < _PLAINLY_SEEN or doubt > 0.01 or inside.sum() * cell**2 < _LEAST_BLANK:
+            return Reading(scores, reason="no opening can be made out, nor that there is none")
+        elements, fronts = (), ()
+    return Reading(scores, replace(layout, elements=elements, fronts=fronts), seen)
+
+
+def _cleared(picture: Bytes, valid: Mask) -> Bytes:
+    """Take away most of the haze, shade and colour cast of a long way through the air."""
+    sample = picture[valid][:: 1 + valid.size // 50_000].astype(np.float32)
+    balance = (sample.mean() / (sample.mean(0) + 1)).clip(0.7, 1.4) ** 0.6
+    dark, bright = np.percentile(sample * balance, (1, 98))
+    gain = min(5, 205 / (bright - 0.7 * dark + 1))
+    return cv2.transform(
+        picture, np.column_stack([np.diag(gain * balance), np.full(3, 10 - 0.7 * gain * dark)])
+    )
+
+
+def _edges(grey: Bytes, inside: Mask) -> tuple[Floats, Floats]:
+    """Return edge strengths, first signed: positive if level or upright, negative if diagonal."""
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1)
+    strength, angle = cv2.cartToPolar(cv2.Scharr(smooth, -1, 1, 0), cv2.Scharr(smooth, -1, 0, 1))
+    strength *= cv2.erode(inside.view(np.uint8), np.ones((5, 5), np.uint8))
+    return strength * np.cos(4 * angle), strength

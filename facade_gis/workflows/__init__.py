@@ -1,1 +1,0 @@
-"""Stages joined into whole jobs: files in, a `Result` out."""
