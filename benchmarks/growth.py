@@ -16,9 +16,9 @@ from PIL import Image
 import facade_gis
 from benchmarks.data import DATA, pictures, table
 from benchmarks.speed import enlarged, timed, usual_picture
-from facade_gis.commands.evaluate import matches
 from facade_gis.core.classes import Label
 from facade_gis.drawing import Design, draw_facade
+from facade_gis.vision.overlap import matches
 from tests.city_samples import (
     city_gml,
     city_json_sequence,

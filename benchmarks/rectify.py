@@ -13,12 +13,12 @@ from PIL import ExifTags, Image
 
 import facade_gis
 from benchmarks.data import DATA, SETS, percent, pictures, read, scorer, table
-from facade_gis.commands.evaluate import matches
 from facade_gis.core.arrays import Array
 from facade_gis.core.classes import Label
 from facade_gis.drawing.cameras import Shot, photograph, terrace
 from facade_gis.io.tables import Table
 from facade_gis.training.recipe.targets import extent_of, storey_pixels
+from facade_gis.vision.overlap import matches
 from facade_gis.vision.rectify.camera import mapped
 from facade_gis.vision.rectify.facades import warped
 

@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from facade_gis.core.errors import FacadeError, InputError, OutputError
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from facade_gis.commands.evaluate import evaluate
     from facade_gis.commands.inpaint import inpaint
     from facade_gis.commands.lattice import lattice
+    from facade_gis.commands.measure import measure
     from facade_gis.commands.parse import parse
     from facade_gis.commands.place import place
     from facade_gis.commands.rectify import rectify
@@ -42,6 +44,7 @@ __all__ = [
     "evaluate",
     "inpaint",
     "lattice",
+    "measure",
     "parse",
     "place",
     "rectify",
@@ -54,8 +57,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Import a workflow on first use, so that `--help` does not wait for numba and GDAL."""
-    if name not in __all__:
+    """Import a command on first use, so that `--help` does not wait for numba and GDAL."""
+    module = "io.result" if name in ("Result", "Summary") else f"commands.{name}"
+    if name.startswith("_") or not find_spec(f"facade_gis.{module}"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = f"commands.{name}" if name.islower() else "io.result"
     return getattr(import_module(f"facade_gis.{module}"), name)

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import facade_gis
-from facade_gis.arguments import BATCHED, ON_WALLS, build_parser
+from facade_gis.arguments import BATCH_OPTIONS, build_parser
+from facade_gis.commands._declarations import declarations
 
 _COUNTS = (
     "items",
@@ -24,18 +25,7 @@ _COUNTS = (
     "inferred",
     "needs_look",
 )
-_BATCH_ONLY = {
-    "walls",
-    "crs",
-    "fields",
-    "pictures",
-    "footprints",
-    "model_crs",
-    "workers",
-    "scheduler",
-}
 _LAYERS = (".geojson", ".shp", ".fgb", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
-_LONG = ("enrich", "walls", "train", "evaluate")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -44,17 +34,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = build_parser()
     options = vars(parser.parse_args(arguments))
     name, paths = options.pop("command"), _expanded(options.pop("inputs", []))
-    if name in ON_WALLS and len(paths) == 1 and paths[0].lower().endswith(_LAYERS):
+    command = declarations()[name]
+    if command.batch == "walls" and len(paths) == 1 and paths[0].lower().endswith(_LAYERS):
         options.setdefault("walls", paths.pop())
     if "fields" in options:
         options["fields"] = dict(options["fields"])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    is_batch = name in BATCHED and (
-        len(paths) != 1 or os.path.isdir(paths[0]) or bool(options.keys() & _BATCH_ONLY)
+    is_batch = command.batch is not None and (
+        len(paths) != 1
+        or os.path.isdir(paths[0])
+        or bool(options.keys() & BATCH_OPTIONS[command.batch])
     )
     try:
-        if is_batch or name in _LONG:
+        if is_batch or command.is_long:
             return _run_long(name, paths, options, is_batch=is_batch)
         result = getattr(facade_gis, name)(*paths, **options)
         _say(_summary(result.folder, result.report), sys.stdout)
@@ -120,6 +113,6 @@ def _expanded(patterns: list[str]) -> list[str]:
 
 
 def _summary(place: Path | None, report: dict[str, Any]) -> str:
-    counts = ", ".join(f"{key} {report[key]}" for key in _COUNTS if key in report)
+    counts = ", ".join(f"{key} {report[key]}" for key in _COUNTS if type(report.get(key)) is int)
     head = ": ".join(filter(None, (str(place or ""), counts)))
     return "\n  ".join([head, *report.get("notes", []), *report.get("doubts", [])])

@@ -63,7 +63,10 @@ def table(out):
 def started(*arguments):
     """Start the command, and wait until it has reported a few items."""
     command = [sys.executable, "-m", "facade_gis", "parse", *map(str, arguments)]
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
     for _ in range(3):
         assert "windows" in process.stdout.readline()
     return process

@@ -52,13 +52,13 @@ def test_bit_depths(scene, dtype, factor, tmp_path):
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_is_read_as_a_viewer_does(orientation, suffix, tmp_path):
-    exif = Image.Camera()
+    exif = Image.Exif()
     exif[274] = orientation
     stored = np.random.default_rng(0).integers(0, 255, (5, 7), np.uint8)
     path = (
-        saved(stored, tmp_path / f"a.{suffix}", camera=exif, quality=100)
+        saved(stored, tmp_path / f"a.{suffix}", exif=exif, quality=100)
         if suffix == "jpg"
-        else saved(stored, tmp_path / f"a.{suffix}", camera=exif)
+        else saved(stored, tmp_path / f"a.{suffix}", exif=exif)
     )
     raster, shown = read_raster(path), Image.fromarray(stored)
     shown.getexif()[274] = orientation
@@ -70,9 +70,9 @@ def test_exif_is_read_as_a_viewer_does(orientation, suffix, tmp_path):
 
 
 def test_results_of_a_turned_photo_lie_on_it(scene, tmp_path):
-    exif = Image.Camera()
+    exif = Image.Exif()
     exif[274] = 6
-    path = saved(np.rot90(scene.image), tmp_path / "a.jpg", camera=exif)
+    path = saved(np.rot90(scene.image), tmp_path / "a.jpg", exif=exif)
     result = facade_gis.parse(path, tmp_path)
     (door,) = [f for f in result.layers["openings"].features if f.properties["class"] == "door"]
     with rasterio.open(result.folder / "labels.tif") as labels:
@@ -99,9 +99,9 @@ def test_masks_as_paint_programs_save_them(scene, picture, form, tmp_path):
 
 
 def test_a_mask_that_could_lie_either_way_up_is_refused(scene, tmp_path):
-    exif = Image.Camera()
+    exif = Image.Exif()
     exif[274] = 3
-    path = saved(scene.image[::-1, ::-1], tmp_path / "a.jpg", camera=exif)
+    path = saved(scene.image[::-1, ::-1], tmp_path / "a.jpg", exif=exif)
     with pytest.raises(facade_gis.InputError, match="either way up"):
         facade_gis.inpaint(path, mask=saved(scene.labels, tmp_path / "m.png"))
 
@@ -202,16 +202,16 @@ def test_an_input_is_never_replaced(scene, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.heic", "a.avif", "a.jfif", "heic.jpg"])
 def test_what_phones_save(scene, name, tmp_path):
-    exif, path = Image.Camera(), tmp_path / name
+    exif, path = Image.Exif(), tmp_path / name
     exif.update({271: "A maker", 274: 6})
     exif.get_ifd(0x8825).update({1: "S", 2: (33, 52, 12), 3: "E", 4: (151, 12, 36)})
     exif.get_ifd(0x8769)[41989] = 26
     stored = Image.fromarray(np.rot90(scene.image[:480, :360]))
     if "heic" in name:
         heif = pillow_heif.from_bytes("RGB", stored.size, stored.tobytes())
-        heif.save(path, camera=exif.tobytes(), quality=90)
+        heif.save(path, exif=exif.tobytes(), quality=90)
     else:
-        stored.save(path, camera=exif, quality=90)
+        stored.save(path, exif=exif, quality=90)
     raster = read_raster(path)
     assert abs(raster.rgb.astype(int) - scene.image[:480, :360]).mean() < 4
     assert raster.camera.focal_lengths == ((26, 1),)

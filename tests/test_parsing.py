@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from facade_gis.core.classes import Label
+from facade_gis.core.facade import bounds_of
+from facade_gis.core.view import View
 from facade_gis.drawing import Design, draw_facade, random_design
+from facade_gis.io.raster_reading import raster_from
 from facade_gis.vision.analysis import analyse
 from facade_gis.vision.boxes import component_boxes, stacked
-from facade_gis.vision.openings import survey
+from facade_gis.vision.openings import facade_of
 from facade_gis.vision.parsing import parse_scores
 from facade_gis.vision.scores import from_labels, resized
 from facade_gis.vision.tracing import trace
@@ -44,22 +47,25 @@ def test_a_door_upstairs_is_a_window(scene):
     assert_same_boxes(windows(parsed(labels).labels(labels.shape)), true_boxes(scene))
 
 
+def traced(labels):
+    return facade_of(trace(labels), View(raster_from(labels)))
+
+
 def test_french_windows_go_on_behind_their_railings():
     scene = draw_facade(Design(bays=("french", "window", "french")))
-    found = [
-        opening for opening in survey(trace(scene.labels)).openings if opening.label == Label.WINDOW
-    ]
-    assert_same_boxes(stacked([opening.box for opening in found]), true_boxes(scene), 0.92)
-    assert {(o.floor, o.column) for o in found if o.behind_balcony} == {
+    facade = traced(scene.labels)
+    boxes = bounds_of([o for o in facade.openings if o.label == Label.WINDOW])
+    assert_same_boxes(abs(boxes[:, [0, 3, 2, 1]]), true_boxes(scene), 0.92)
+    assert {(f, c) for o, f, c in facade.numbered_openings if o.behind_balcony} == {
         (f, c) for f in (1, 2, 3) for c in (0, 2)
     }
 
 
 def test_floors_columns_and_ratio():
     design = Design(bays=("window", "stairs", "window", "window"), doors=(0,), top="dormers")
-    found = survey(trace(draw_facade(design).labels))
+    found = traced(draw_facade(design).labels)
     assert found.floors == 4
-    assert sorted(o.floor for o in found.openings if o.column == 3) == [0, 1, 2, 3, 4]
+    assert sorted(o.floor for o in found.numbered_openings if o.column == 3) == [0, 1, 2, 3, 4]
     assert sum(o.in_roof for o in found.openings) == 4
     glazing = 11 * 1.25 * 1.6 + 3 * 1.25 * 1.3
     assert found.window_to_wall(inferred=True) == pytest.approx(
@@ -70,7 +76,7 @@ def test_floors_columns_and_ratio():
 def test_a_blank_ground_floor_still_counts():
     labels = draw_facade(Design(doors=())).labels
     labels[-90:] = Label.WALL
-    assert {opening.floor for opening in survey(trace(labels)).openings} == {1, 2, 3}
+    assert {opening.floor for opening in traced(labels).numbered_openings} == {1, 2, 3}
 
 
 def test_a_hidden_window_is_inferred_from_its_row_and_column():

@@ -35,6 +35,17 @@ LAYERS = {
         "pyogrio filelock",
     ),
     "city": ("core io", "numpy cv2 PIL shapely pyproj lxml"),
+    "jobs": ("core io", "shapely pyproj distributed"),
+    "pipeline": ("core vision", "numpy cv2"),
+    "sources": ("core vision io city pipeline", "numpy shapely pyproj rasterio"),
+    "training": (
+        "core vision drawing io city pipeline sources",
+        "numpy cv2 PIL shapely scipy onnx onnxruntime torch timm transformers",
+    ),
+    "commands": (
+        "core vision drawing io city pipeline sources jobs training",
+        "numpy cv2 shapely pyproj facade_gis",
+    ),
 }
 
 

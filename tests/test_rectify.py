@@ -29,7 +29,7 @@ def street(scene):
 
 
 def taken(street, path, angles=(30, 18, 3), *, tagged=True, **options):
-    shot, tags = photograph(*street, angles, **options), Image.Camera()
+    shot, tags = photograph(*street, angles, **options), Image.Exif()
     if tagged:
         tags.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = int(
             shot.focal_length
@@ -149,7 +149,7 @@ def test_a_corner_building_gives_both_facades(tmp_path):
 
 @pytest.mark.parametrize("orientation", [1, 6])
 def test_parse_rectifies_and_maps_back(scene, street, orientation, tmp_path):
-    shot, tags = photograph(*street, (35, 20, 2)), Image.Camera()
+    shot, tags = photograph(*street, (35, 20, 2)), Image.Exif()
     tags[ExifTags.Base.Orientation] = orientation
     stored = shot.image if orientation == 1 else np.rot90(shot.image)
     result = facade_gis.parse(saved(stored, tmp_path / "a.png", exif=tags), tmp_path)
@@ -220,11 +220,9 @@ def test_a_head_on_picture_is_cropped_only_if_it_shows_more_than_its_wall(scene,
     ],
 )
 def test_cropped_and_zoomed_photos_keep_their_proportions(street, size, true, tags, tmp_path):
-    shot, exif = photograph(*street, (40, 12, 0), focal_length=true, size=size), Image.Camera()
+    shot, exif = photograph(*street, (40, 12, 0), focal_length=true, size=size), Image.Exif()
     exif.get_ifd(ExifTags.IFD.Exif).update({ExifTags.Base[k]: v for k, v in tags.items()})
-    report = facade_gis.rectify(
-        saved(shot.image, tmp_path / "a.jpg", camera=exif, quality=92)
-    ).report
+    report = facade_gis.rectify(saved(shot.image, tmp_path / "a.jpg", exif=exif, quality=92)).report
     found, corners = report["homography"] @ shot.homography, corners_of(street[1])
     aspects = [np.divide(*np.ptp(points, axis=0)) for points in (mapped(found, corners), corners)]
     tag_is_wrong = len(tags) == 1 and true == 52

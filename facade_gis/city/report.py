@@ -24,14 +24,18 @@ _KIND = {"class": str, "confidence": float, "inferred": bool}
 _SIZES = dict.fromkeys(("width_m", "height_m", "area_m2", "sill_height_m"), float)
 LAYERS = {
     "walls": Layer("LineString", _IDS | {"status": str, "reason": str} | _COUNTS | _RATIOS, []),
-    "openings_3d": Layer("Polygon Z", _KIND | _IDS | _SIZES | {"floor": int}, []),
-    "left_out": Layer("Polygon Z", _KIND | {"wall_id": str, "reason": str}, []),
+    "openings_3d": Layer(
+        "Polygon Z", _KIND | _IDS | _SIZES | {"floor": int, "opening_id": str}, []
+    ),
+    "left_out": Layer("Polygon Z", _KIND | {"wall_id": str, "reason": str, "opening_id": str}, []),
 }
 SURFACES = {"surfaces_3d": Layer("Polygon Z", {"class": str, "building_id": str}, [])}
 _LISTED = 1000  # names in one list of the report
 
 
 class EnrichmentReport:
+    """Is filled building by building while the model streams, and then `closed`."""
+
     def __init__(self, package: Package, frames: Frames, *, surfaces: bool) -> None:
         package.crs, self._with_surfaces = frames.crs, surfaces
         self._package, self._frames, self._scene = package, frames, Scene()
@@ -77,7 +81,7 @@ class EnrichmentReport:
             shape = shapely.Polygon([(x, y, z / self._unit) for x, y, z in opening.points])
             self._package.add(
                 "left_out",
-                Feature(shape, opening._asdict() | {"class": opening.name, "reason": reason}),
+                Feature(shape, opening.attributes | {"wall_id": opening.wall_id, "reason": reason}),
             )
             reasons[reason] += 1
         for feature in source.left_out:

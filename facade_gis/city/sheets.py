@@ -1,4 +1,4 @@
-"""A layer of openings, lifted into 3D and kept by place until its building comes by.
+"""A spatial index on disk of 3D openings, queried for each building while the model streams.
 
 A *sheet* is the part of a wall plane that one picture shows: a row of the layer `walls`.
 """
@@ -19,16 +19,13 @@ from facade_gis.core.layers import Feature
 from facade_gis.core.wall import MAX_WALL_METRES, Wall
 from facade_gis.io.corrections import OpeningsFile
 from facade_gis.io.disk_store import DiskStore
+from facade_gis.io.facade_layers import OUR_FIELDS
 from facade_gis.io.rows import Row, stored_base
 from facade_gis.io.tables import Table, layers_in, only_layer
 
 Line = Sequence[Sequence[float]]
-# The fields of openings that are ours. All others are the user's, and go into the model.
-_OURS = {
-    "fid", "class", "wall_id", "building_id", "floor", "column",
-    "confidence", "inferred", "behind_balcony", "behind_bal", "in_roof", "width_m", "height_m",
-    "area_m2", "sill_height_m", "sill_heigh",
-}  # fmt: skip
+# All other fields of an opening go into the model.
+_LEFT_BEHIND = OUR_FIELDS - {"opening_id"}
 _RESERVED = ("id", "type", "parent", "children")  # in CityJSON
 
 
@@ -78,7 +75,7 @@ class Opening(NamedTuple):
 
 
 class _Flats:
-    """Sheets as they lie flat on the map, in the CRS of their own file."""
+    """A spatial index of sheets as they lie flat on the map, in the CRS of their own file."""
 
     def __init__(self, crs: pyproj.CRS) -> None:
         self._store, self._reach = DiskStore(), 1e-3 if crs.is_geographic else 100
@@ -155,7 +152,9 @@ class Openings:
     def _leave_out(self, table: Table, row: Row, reason: str) -> None:
         flat = row.geometry if row.geometry and row.geometry.area else None
         shape = flat and shapely.force_3d(reprojected(flat.convex_hull, table.crs, self._crs))
-        values = {name: row.text(name) for name in ("class", "wall_id")} | {"reason": reason}
+        values = {name: row.text(name) for name in ("class", "wall_id", "opening_id")} | {
+            "reason": reason
+        }
         on_map = shape and np.isfinite(shape.bounds).all()
         self.left_out.append(Feature(shape if on_map else None, values))
 
@@ -260,7 +259,7 @@ class Openings:
 
 def _opening(points: Array, row: Row, **place: Any) -> Opening:
     name, floor = (row.text("class", "type") or "window").lower(), row.text("floor")
-    own = row.others(_OURS if row.text("class") else {*_OURS, "type"})
+    own = row.others(_LEFT_BEHIND if row.text("class") else {*_LEFT_BEHIND, "type"})
     more = {"floor": int(floor) if floor and re.fullmatch(r"-?[0-9]{1,4}", floor) else floor}
     more |= {f"own_{key}" if key in _RESERVED else key: value for key, value in own.items()}
     return Opening(

@@ -1,25 +1,24 @@
 """The main job, on a scene that needs no download."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from facade_gis.city.model import GROUND, ROOF, WALL
+from facade_gis.commands._options import PathLike
 from facade_gis.commands.enrich import enrich
 from facade_gis.commands.parse import parse
 from facade_gis.commands.place import place
 from facade_gis.core.arrays import Bytes
-from facade_gis.core.grid import Grid
 from facade_gis.core.progress import Progress, silent, within
-from facade_gis.core.rasters import Raster
 from facade_gis.drawing import Design, draw_facade, draw_tree, paste
 from facade_gis.io.folders import folder_for
-from facade_gis.io.paths import PathLike
+from facade_gis.io.raster_writing import write_raster
 from facade_gis.io.result import Result
 from facade_gis.io.staging import staged
+from facade_gis.sources.pictures import raster_of
 
 DESIGN = Design(
     bays=("window", "french", "window", "window", "window", "french", "window"),
@@ -40,25 +39,33 @@ def demo_picture() -> Bytes:
 
 
 def demo(out: PathLike, *, progress: Progress = silent) -> Result:
-    """Draw a façade behind a tree, place and parse it, and build its LoD3 model, in `out/demo/`."""
+    """Run the main job on a drawn façade.
+
+    A façade behind a tree is drawn, placed and parsed, and its LoD3 model is built.
+
+    Args:
+        out: A folder that gets the results, in its subfolder `demo`.
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
+
+    Returns:
+        The result of `parse`.
+
+    Examples:
+        >>> facade_gis.demo("out").report["floors"]
+        5
+    """
     folder, image = folder_for(Path(out, "demo", "placed.tif"), out, "demo"), demo_picture()
-    picture, placed = folder / "picture.tif", folder / "placed.tif"
-    drawn = Raster(np.moveaxis(image, -1, 0), Grid(image.shape[:2]))
-    Result((placed,), {}, image, {"picture": drawn}, command="demo").save(folder)
-    right = np.add(_LEFT, np.multiply(_ALONG, DESIGN.width))
-    names: dict[str, Any] = {"wall_id": "demo", "building_id": "house"}
-    on_wall = place(picture, line=(*_LEFT, *right), crs=_EPSG, base_height=0, **names)
-    replace(on_wall, command="demo").save(folder)
-    result = replace(parse(placed, progress=within(progress, 0, 0.8)), command="demo")
+    line = (*_LEFT, *np.add(_LEFT, np.multiply(_ALONG, DESIGN.width)))
+    placed = place(image, line=line, crs=_EPSG, base_height=0, wall_id="demo", building_id="house")
+    result = parse(placed, progress=within(progress, 0, 0.8))
+    lod2, lod3 = folder / "lod2.city.json", folder / "lod3.city.json"
+    with staged(folder, (), "demo") as inputs:  # for the user to try other commands on
+        write_raster(inputs / "picture.tif", raster_of(image))
+        write_raster(inputs / "placed.tif", result.rasters.pop("placed"))
+        (inputs / lod2.name).write_text(json.dumps(_house()))
+    result.inputs, result.command = (folder / "placed.tif",), "demo"
     result.save(folder)
-    with staged(folder, (), "demo") as staging:
-        (staging / "lod2.city.json").write_text(json.dumps(_house()))
-    enrich(
-        folder / "lod2.city.json",
-        folder / "lod3.city.json",
-        openings=folder / "openings.gpkg",
-        surfaces=True,
-    )
+    enrich(lod2, lod3, openings=folder / "openings.gpkg", surfaces=True)
     return result
 
 

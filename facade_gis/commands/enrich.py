@@ -1,12 +1,13 @@
 """LoD2 in, LoD3 out."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import shapely
 
+from facade_gis.city.archives import listed_models, unpacked
 from facade_gis.city.crs_names import stated_crs
 from facade_gis.city.enriching import Enricher
 from facade_gis.city.extrusion import extrude
@@ -17,13 +18,19 @@ from facade_gis.city.report import LAYERS, SURFACES, EnrichmentReport
 from facade_gis.city.sheets import Openings
 from facade_gis.city.storage import Links, ModelFile
 from facade_gis.city.survey import Neighbourhood, all_sides, why_no_walls
-from facade_gis.commands.batch import Requests
-from facade_gis.commands.walls import listed_models, textured_items, unpacked
+from facade_gis.commands._options import (
+    Columns,
+    CrsName,
+    Metres,
+    PathLike,
+    Paths,
+)
+from facade_gis.commands._requests import Requests, textured_items
 from facade_gis.core.crs import reprojected
 from facade_gis.core.errors import InputError, OutputError
 from facade_gis.core.progress import Progress, silent, within
 from facade_gis.io.corrections import corrected_files
-from facade_gis.io.paths import PathLike, as_paths, skipped_note
+from facade_gis.io.paths import as_paths, skipped_note
 from facade_gis.io.reports import write_report
 from facade_gis.io.result import Summary, write_preview
 from facade_gis.io.staging import REPORT, protect, staged
@@ -32,39 +39,59 @@ from facade_gis.io.vectors import packaged
 from facade_gis.io.wall_layers import WallLayer, WallRow
 from facade_gis.jobs.merging import Job
 
-MAX_RECESS = 0.5
+MAX_RECESS = 0.5  # metres; deeper reveals would meet inside a corner
 
 
 def enrich(
-    city: PathLike | Sequence[PathLike],
+    city: Paths,
     out: PathLike,
     *,
     walls: PathLike | None = None,
-    openings: PathLike | Sequence[PathLike] | None = None,
-    recess: float = 0,
+    openings: Paths | None = None,
+    recess: Metres = 0,
     inferred: bool = True,
     lod3_only: bool = False,
     surfaces: bool = False,
-    crs: str | int | None = None,
-    model_crs: str | int | None = None,
-    fields: Mapping[str, str] | None = None,
+    crs: CrsName | None = None,
+    model_crs: CrsName | None = None,
+    fields: Columns | None = None,
     pictures: PathLike | None = None,
     model: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Summary:
-    """Cut windows and doors into a CityJSON or CityGML model, and write it to the file `out`.
+    """Cut windows and doors into a city model.
 
-    They come from the model's own textures, or from the pictures of a layer of `walls`, or from
-    files of `openings` that the user has checked. `city` may also be footprints with heights, which
-    gives CityJSON; or several tiles or a folder of them, and `out` is then a folder.
+    They come from the model's own textures, unless `walls` or `openings` is given.
 
-    `recess` sets openings back by this many metres. With `inferred` off, hidden openings are left
-    out. `lod3_only` drops the lower levels of each building that got LoD3. `surfaces` adds those
-    buildings to the report as 3D polygons. `model_crs` is for a model that names no CRS, or a
-    wrong one. The other options are those of `batch`.
-    Beside the model go a report and what was found in the pictures.
+    Args:
+        city: A CityJSON or CityGML file, or its tiles, or a folder of them. Footprints with
+            heights work too, and give CityJSON.
+        out: The file for the LoD3 model, or a folder if there are tiles.
+        walls: A layer with a line and a picture's path for each wall.
+        openings: Files of openings that you checked, or of 3D polygons.
+        recess: Set openings back by this many metres, with reveals.
+        inferred: Cut the openings that were hidden too.
+        lod3_only: Drop the lower levels of detail of each building that gets LoD3.
+        surfaces: Add those buildings to the report as polygons, for 3D views.
+        crs: The CRS of a wall layer that states none, such as EPSG:28992.
+        fields: The wall layer's own names for the columns image, base_height, height, wall_id,
+            building_id and footprint_height.
+        pictures: The folder that the wall layer's paths start from, if not its own.
+        model_crs: The CRS of a city model that names none, or a wrong one.
+        model: A model file from `train`, in place of the shipped one.
+        workers: How many processes to use. The default is one for each core.
+        scheduler: The address of a Dask cluster to run on.
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
+
+    Returns:
+        The report. It is also written beside the model, with what was found in the pictures.
+
+    Examples:
+        >>> city, found = "out/demo/lod2.city.json", "out/demo/openings.gpkg"
+        >>> facade_gis.enrich(city, "lod3.json", openings=found, recess=0.1).report["enriched"]
+        1
     """
     if walls is not None and openings is not None:
         raise InputError("give either a wall layer or openings, not both")
@@ -128,22 +155,22 @@ def enrich(
         with packaged(
             staging / f"{prefix}report.gpkg", LAYERS | (SURFACES if surfaces else {})
         ) as package:
-            account = EnrichmentReport(package, frames, surfaces=surfaces)
+            tally = EnrichmentReport(package, frames, surfaces=surfaces)
             targets = [staging / name for name in names]
-            _cut(enricher, account, targets, folder, within(progress, share, 0.98))
-            report = account.closed(source)
+            _cut(enricher, tally, targets, folder, within(progress, share, 0.98))
+            report = tally.closed(source)
         report["failed"] = failed
         if not report["enriched"] and next(all_sides(models, frames), None) is None:
             notes.append(why_no_walls(models, frames))
         report["notes"] += frames.notes + notes
-        write_preview(staging / f"{prefix}preview.png", account.preview())
+        write_preview(staging / f"{prefix}preview.png", tally.preview())
         write_report(staging / f"{prefix}{REPORT}", folder, paths[0], report)
     return Summary(folder, report)
 
 
 def _cut(
     enricher: Enricher,
-    account: EnrichmentReport,
+    tally: EnrichmentReport,
     targets: list[Path],
     folder: Path,
     progress: Progress,
@@ -153,11 +180,11 @@ def _cut(
     total = sum(model.count for model in models)
 
     def edit(building: Building) -> None:
-        account.add(enricher.enrich(building))
-        progress(account.buildings / max(total, account.buildings), "Cutting openings")
+        tally.add(enricher.enrich(building))
+        progress(tally.buildings / max(total, tally.buildings), "Cutting openings")
 
     for tile, target in zip(models, targets, strict=True):
-        tile.rewrite(target, edit, Links(tile.file, folder, account.missing))
+        tile.rewrite(target, edit, Links(tile.file, folder, tally.missing))
 
 
 def _is_tiled(city: PathLike | Sequence[PathLike], paths: list[Path]) -> bool:

@@ -1,20 +1,27 @@
 """A façade picture with its trees and cars painted out."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from facade_gis.core.arrays import Bytes, Mask
+from facade_gis.commands._options import (
+    PathLike,
+    Picture,
+    model_path,
+)
+from facade_gis.commands._results import build_result, save_result
+from facade_gis.core.arrays import Mask
+from facade_gis.core.errors import about
 from facade_gis.core.progress import Progress, silent
-from facade_gis.core.rasters import coded
+from facade_gis.core.rasters import Raster, coded
 from facade_gis.drawing.textures import clouds
 from facade_gis.drawing.trees import SUMMER
-from facade_gis.io.paths import PathLike
-from facade_gis.io.raster_reading import read_raster
-from facade_gis.io.result import Result, delivered
-from facade_gis.sources.inputs import about, model_path, read_mask, score
+from facade_gis.io.paths import files_among
+from facade_gis.io.result import Result
+from facade_gis.pipeline import grey_for, predict
+from facade_gis.sources.companions import read_mask
+from facade_gis.sources.pictures import read_view
 from facade_gis.vision import preview
 from facade_gis.vision.inpainting import How, detected_holes, fill_holes
 from facade_gis.vision.regularity import find_regularity, regularised
@@ -26,60 +33,72 @@ COLOURS = {
     How.LOOKALIKE: (0, 200, 230),
     How.SMOOTH: (170, 170, 170),
 }
+BATCH = "walls"
+ONE_INPUT = ("mask",)
+# Drawn leaves: the longest side that they are drawn at, and the weight and size of their light
+# and shade, in pixels. All are choices.
+_LEAF_PIXELS, _LEAF_LIGHT = 700, ((0.35, 4), (0.2, 30))
 
 
 def inpaint(
-    image: PathLike,
+    image: Picture,
     out: PathLike | None = None,
     *,
-    mask: PathLike | None = None,
+    mask: Picture | None = None,
     model: PathLike | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Fill what hides a rectified façade with the façade's own mirrored and repeated parts.
+    """Paint out trees and cars with the façade's own mirrored and repeated parts.
 
-    `mask` is a raster that is not zero, or a file of polygons, where to fill; by default that is
-    the vegetation and obstacles found. The raster `inpainted` keeps the input's bit depth and all
-    its other pixels, and `filled` says how each pixel was filled. The fill is plausible, not true.
+    The picture must be head-on. The fill is plausible, not true, so measure nothing in it.
+
+    Args:
+        image: A picture's path, an RGB array of (rows, columns, 3), or an earlier result.
+        out: A folder that gets one folder of results for each input.
+        mask: Where to fill, as polygons or as a raster that is not zero there. The default is
+            the vegetation and obstacles that are found.
+        model: A model file from `train`, in place of the shipped one.
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
+
+    Returns:
+        The raster `inpainted`, which keeps the input's bit depth and all its other pixels, and
+            the raster `filled`, which says how each pixel was filled.
+
+    Examples:
+        >>> pixels = facade_gis.inpaint("out/demo/picture.tif").rasters["inpainted"].rgb
+        >>> pixels.shape[2]
+        3
     """
-    inputs = tuple(Path(path) for path in (image, mask) if path is not None)
     progress(0, "Reading the picture")
-    raster = read_raster(inputs[0]).in_colour()
-    hole = None if mask is None else read_mask(Path(mask), raster)
+    view = read_view(image)
+    raster = view.raster.in_colour()
+    hole = None if mask is None else read_mask(mask, raster)
     progress(0.1, "Finding walls, windows and trees")
-    scored = score(
-        inputs[0],
-        raster,
-        model_path(model),
-        image=None if hole is None else _with_leaves(raster.rgb, hole),
-    )
+    shown = raster if hole is None else _with_leaves(raster, hole)
+    scores = predict(replace(view, raster=shown), model_path(model))
     progress(0.5, "Filling hidden parts")
-    found = find_regularity(scored.scores, scored.grey)
+    found = find_regularity(scores, grey_for(scores, view))
     if hole is None:
-        hole = detected_holes(scored.scores, raster.shape) & (
-            True if raster.valid is None else raster.valid
-        )
-    with about(inputs[0]):
-        mended = regularised(scored.scores, found.symmetry, found.lattices)
+        hole = detected_holes(scores, raster.shape)
+        hole = hole if raster.valid is None else hole & raster.valid
+    with about(view.source):
+        mended = regularised(scores, found.symmetry, found.lattices)
         bands, how = fill_holes(raster.bands, hole, mended, found, usable=raster.valid)
 
-    inpainted = replace(
-        raster, bands=bands, valid=None if raster.valid is None else raster.valid | hole
-    )
-    report = {
-        "filled_pixels": {kind.name.lower(): int(np.count_nonzero(how == kind)) for kind in COLOURS}
-    }
+    valid = None if raster.valid is None else raster.valid | hole
+    inpainted = replace(view, raster=replace(raster, bands=bands, valid=valid)).tagged()
+    counts = {kind.name.lower(): int(np.count_nonzero(how == kind)) for kind in COLOURS}
     rasters = {"inpainted": inpainted, "filled": coded(how, raster.grid, COLOURS)}
-    return delivered(
-        "inpaint", Result(inputs, report, preview.small(inpainted.rgb), rasters), out, progress
-    )
+    result = build_result(view, {"filled_pixels": counts}, preview.small(inpainted.rgb), rasters)
+    result.inputs += files_among(mask)
+    return save_result("inpaint", result, out, progress)
 
 
-def _with_leaves(image: Bytes, hole: Mask) -> Bytes:
+def _with_leaves(raster: Raster, hole: Mask) -> Raster:
     """Paint leaves over a hole, since leaves are what the network knows how to see behind."""
-    zoom = min(1, 700 / max(hole.shape))
-    shape = zoomed(hole.shape, zoom)
+    shape = zoomed(hole.shape, min(1, _LEAF_PIXELS / max(hole.shape)))
     rng = np.random.default_rng(0)
-    light = 1 + 0.35 * clouds(rng, shape, 4) + 0.2 * clouds(rng, shape, 30)
+    light = sum((weight * clouds(rng, shape, size) for weight, size in _LEAF_LIGHT), 1)
     leaves = cv2.merge([cv2.convertScaleAbs(light, alpha=level) for level in SUMMER])
-    return np.asarray(cv2.copyTo(resized(leaves, hole.shape), hole.view(np.uint8), image.copy()))
+    pixels = cv2.copyTo(resized(leaves, hole.shape), hole.view(np.uint8), raster.rgb.copy())
+    return replace(raster, bands=np.moveaxis(pixels, -1, 0))

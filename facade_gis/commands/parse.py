@@ -1,159 +1,125 @@
 """The main job: a façade picture in, labels and openings out."""
 
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from typing import cast
 
-import cv2
 import numpy as np
-import shapely
 
-from facade_gis.commands.classify import label_rasters
-from facade_gis.commands.features import describe
-from facade_gis.core.arrays import Array
-from facade_gis.core.classes import COLOURS, INFERRED, Label, label_named
-from facade_gis.core.errors import InputError, Unusable
-from facade_gis.core.layers import Feature
+from facade_gis.commands._options import (
+    PathLike,
+    Picture,
+    VectorFormat,
+    model_path,
+)
+from facade_gis.commands._results import build_result, coded_on, parsed_result, save_result
+from facade_gis.core.classes import Label
+from facade_gis.core.layers import Feature, transformed
 from facade_gis.core.progress import Progress, silent
-from facade_gis.core.rasters import Raster, coded
-from facade_gis.io.folders import folder_for
-from facade_gis.io.paths import PathLike
-from facade_gis.io.raster_reading import read_raster
-from facade_gis.io.result import Result, delivered
-from facade_gis.sources.inputs import Scored, about, model_path, read_other_scores, score
-from facade_gis.sources.photos import Photo, Rectified, taken_at
+from facade_gis.core.view import View
+from facade_gis.io.paths import files_among
+from facade_gis.io.result import Result
+from facade_gis.pipeline import Settings, parse_view
+from facade_gis.sources.companions import read_scores
+from facade_gis.sources.photos import Part, Rectified, parse_picture, taken_at
+from facade_gis.sources.pictures import pictures_in, read_view
 from facade_gis.vision import preview
-from facade_gis.vision.aerial import read_wall
-from facade_gis.vision.analysis import analyse
-from facade_gis.vision.openings import survey
-from facade_gis.vision.parsing import Layout
-from facade_gis.vision.rectify.camera import mapped
 from facade_gis.vision.rectify.facades import warped
+
+BATCH = "walls"
+ONE_INPUT = ("scores", "labels", "wall_id")
 
 
 def parse(
-    image: PathLike,
+    image: Picture,
     out: PathLike | None = None,
     *,
-    scores: PathLike | None = None,
-    labels: PathLike | None = None,
+    scores: Picture | None = None,
+    labels: Picture | None = None,
     symmetry: bool = True,
     lattices: bool = True,
     rectify: bool = True,
     wall_id: str | None = None,
     model: PathLike | None = None,
-    vector_format: str = "gpkg",
+    vector_format: VectorFormat = "gpkg",
     progress: Progress = silent,
 ) -> Result:
-    """Find the windows, doors, shop fronts and balconies in a façade picture.
+    """Find windows, doors, shop fronts and balconies.
 
-    The result has the rasters `labels` and `occlusion` and the layers `openings` and `balconies`,
-    all lying on the input. A picture from `place` also gives metres, `openings_3d` and `walls`.
-    With `out`, it is saved in `out/<stem>/`.
+    An opening that is mostly hidden is kept only if visible ones support it, and is marked
+    `inferred`. An oblique photo is rectified first, unless it is georeferenced. The totals are then
+    those of its main façade, and `parts` has the head-on result of each façade.
 
-    An oblique photo is rectified first, unless it is georeferenced or `rectify` is off. The totals
-    are then those of its main façade, and `parts` has the head-on result of each façade.
+    Args:
+        image: A picture's path, an RGB array of (rows, columns, 3), or an earlier result.
+        out: A folder that gets one folder of results for each input.
+        scores: A raster of class scores from another model, to use in place of the network.
+        labels: A raster of class codes from another model, to use in place of the network.
+        symmetry: Use the façade's mirror image to fill in what trees hide.
+        lattices: Use its grids of windows to fill in what trees hide.
+        rectify: Turn an oblique photo head-on first.
+        wall_id: The wall's id, if the picture is not placed. The default is the picture's name.
+        model: A model file from `train`, in place of the shipped one.
+        vector_format: The format of the vector layers: "gpkg" or "geojson".
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
 
-    `scores` or `labels` is a raster from another model, to use instead of the network.
-    `symmetry` and `lattices` let those two fill in what trees hide; either way, an opening that is
-    mostly hidden needs support from visible ones, and is marked `inferred`.
+    Returns:
+        The rasters `labels` and `occlusion` and the layers `openings` and `balconies`, which all
+            lie on the input. A placed picture also gives metres, `openings_3d` and `walls`.
+
+    Examples:
+        >>> result = facade_gis.parse("house.jpg")
+        >>> result.report["floors"], result.report["windows"]
+        (4, 19)
     """
     progress(0, "Reading the picture")
-    raster, network = read_raster(source := Path(image)), model_path(model)
-    name = wall_id or folder_for(source, out).name
-
-    def parsed(scored: Scored, name: str) -> Result:
-        progress(0.6, "Fitting floors and openings")
-        layout = analyse(scored.scores, scored.grey, symmetry=symmetry, lattices=lattices)
-        return described(scored, layout, name)
-
+    view, settings = read_view(image, out), Settings(model_path(model), symmetry, lattices)
+    if wall_id and not view.raster.grid.wall:
+        view = replace(view, wall_id=wall_id)
     progress(0.15, "Finding walls, windows and trees")
-    if scores is not None or labels is not None:
-        result = parsed(read_other_scores(source, raster, scores, labels), name)
-    elif raster.texel and raster.grid.wall:
-        result = parsed_texture(source, raster, name, network)
-    elif rectify and (photo := Photo(raster, network)).is_oblique:
-        with about(source):
-            facades = photo.facades()
-        names = [name, *(f"{name}-{number}" for number in range(2, len(facades) + 1))]
-        parts = [
-            parsed(score(source, f.raster, network), n) for f, n in zip(facades, names, strict=True)
-        ]
-        result = _on_photo(raster, facades, parts)
+    given = read_scores(view.raster, scores, labels)
+    if rectify and given is None:
+        parts = parse_picture(view, settings)
     else:
-        result = parsed(score(source, raster, network), name)
-    result.report |= taken_at(raster)
-    return delivered("parse", result, out, progress, vector_format)
+        parts = [Part(parse_view(view, settings, given))]
+    progress(0.8, "Measuring the openings")
+    result = _on_photo(view, parts) if parts[0].rectified else parsed_result(parts[0].parsed)
+    result.inputs += files_among(scores, labels)
+    result.rasters |= pictures_in(image)
+    result.report |= taken_at(view.raster)
+    return save_result("parse", result, out, progress, vector_format)
 
 
-def parsed_texture(
-    source: Path, raster: Raster, name: str, model: Path | None, free: float = 1
-) -> Result:
-    """Parse a placed texture, in which the wall takes the share `free`, if it is legible."""
-    if not (raster.grid.wall and raster.texel):
-        raise InputError(f"{source}: it is no placed texture")
-    valid = np.ones(raster.shape, bool) if raster.valid is None else raster.valid
-    reading = read_wall(raster.rgb, valid, raster.grid.wall.length, raster.texel, model)
-    if reading.layout is None:
-        raise Unusable("not legible", str(reading.reason))
-    result = described(Scored((source,), raster, reading.scores), reading.layout, name)
-    result.report["seen"] = round(reading.seen * valid.mean() / free, 2)
-    return result
-
-
-def described(scored: Scored, layout: Layout, name: str) -> Result:
-    found, cells, grid = survey(layout), scored.scores.shape, scored.raster.grid
-    layers, report = describe(found, cells, grid, name)
-    codes = layout.labels(scored.raster.shape)
-    picture = preview.with_openings(preview.tinted(scored.raster, codes), found, cells)
-    return Result(scored.inputs, report, picture, label_rasters(scored, codes), layers, grid.crs)
-
-
-def _on_photo(photo: Raster, facades: list[Rectified], parts: list[Result]) -> Result:
+def _on_photo(view: View, parts: list[Part]) -> Result:
     """Carry the results of head-on façades back to the photo."""
-    planes = {name: np.zeros(photo.shape, np.uint8) for name in parts[0].rasters}
-    layers = {name: replace(layer, features=[]) for name, layer in parts[0].layers.items()}
-    for facade, part in zip(facades, parts, strict=True):
+    photo, results = view.raster, [parsed_result(part.parsed) for part in parts]
+    planes = {name: np.zeros(photo.shape, np.uint8) for name in results[0].rasters}
+    layers = {name: replace(layer, features=[]) for name, layer in results[0].layers.items()}
+    for part, result in zip(parts, results, strict=True):
+        facade, free = cast(Rectified, part.rectified), planes["labels"] == 0
         back = np.linalg.inv(facade.homography)
-        free = planes["labels"] == 0
         for name, plane in planes.items():
-            np.copyto(
-                plane,
-                warped(part.rasters[name].bands[0], back, photo.shape, blend=False),
-                where=free,
-            )
-        move = partial(_moved, np.reshape(photo.grid.to_map, (3, 3)) @ back @ np.diag([1, -1, 1]))
+            codes = warped(result.rasters[name].bands[0], back, photo.shape, blend=False)
+            np.copyto(plane, codes, where=free)
+        to_map = np.reshape(photo.grid.to_map, (3, 3)) @ part.to_pixels
         for name, layer in layers.items():
-            layer.features.extend(
-                Feature(move(shape), values) for shape, values in part.layers[name].features
-            )
-        part.rasters["rectified"] = facade.raster
-        part.report |= facade.report()
+            for shape, values in result.layers[name].features:
+                layer.features.append(Feature(transformed(shape, to_map), values))
+        head_on = part.parsed.view
+        result.rasters["rectified"] = replace(head_on, rectified_from=head_on.wall_id).tagged()
+        result.report |= facade.report()
     np.putmask(planes["labels"], planes["labels"] == 0, Label.BACKGROUND)
 
     canvas = preview.tinted(photo, planes["labels"])
-    to_canvas = np.diag([*np.divide(canvas.shape[1::-1], photo.shape[::-1]), 1]) @ np.reshape(
-        ~photo.grid.to_map, (3, 3)
-    )
-    for shape, values in layers["openings"].features:
-        colour = INFERRED if values["inferred"] else COLOURS[label_named(values["class"])]
-        corners = np.rint(mapped(to_canvas, shapely.get_coordinates(shape)) - 0.5).astype(np.int32)
-        cv2.polylines(canvas, [corners], True, colour, 2)
-    numbered = {str(number): part for number, part in enumerate(parts, 1)}
-    report = parts[0].report | {
+    for part in parts:
+        preview.draw_facade(canvas, part.parsed.facade, part.to_pixels, photo.shape)
+    numbered = {str(number): result for number, result in enumerate(results, 1)}
+    report = results[0].report | {
         "rectified": True,
-        "facades": [{"folder": name, **part.report} for name, part in numbered.items()],
+        "facades": [{"folder": name, **result.report} for name, result in numbered.items()],
         "notes": [
             "The photo is oblique, so it was rectified first. Neighbours in the façade's "
             "plane are left out."
         ],
     }
-    rasters = {
-        name: coded(plane if photo.valid is None else plane * photo.valid, photo.grid)
-        for name, plane in planes.items()
-    }
-    return Result(parts[0].inputs, report, canvas, rasters, layers, parts=numbered)
-
-
-def _moved(homography: Array, shape: shapely.Geometry) -> shapely.Geometry:
-    return shapely.orient_polygons(shapely.transform(shape, partial(mapped, homography)))
+    rasters = {name: coded_on(view, plane) for name, plane in planes.items()}
+    return replace(build_result(view, report, canvas, rasters, layers), parts=numbered)

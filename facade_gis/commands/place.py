@@ -5,61 +5,84 @@ from dataclasses import replace
 from pathlib import Path
 
 import pyproj
-from affine import Affine
 
 from facade_gis.city.plans import footprints_in
-from facade_gis.commands.features import wall_report
+from facade_gis.commands._options import XY, CrsName, Line, Metres, PathLike, Picture, model_path
+from facade_gis.commands._results import build_result, save_result
 from facade_gis.core.crs import LOCAL, Point, map_crs
-from facade_gis.core.errors import InputError
-from facade_gis.core.grid import Grid
+from facade_gis.core.doubts import Doubt
+from facade_gis.core.errors import InputError, about
 from facade_gis.core.progress import Progress, silent
-from facade_gis.core.rasters import Raster
-from facade_gis.core.wall import Wall, measure
-from facade_gis.io.folders import folder_for
+from facade_gis.core.rasters import on_wall
+from facade_gis.core.view import View
+from facade_gis.core.wall import Wall, length_and_inward
+from facade_gis.io.facade_layers import wall_report
 from facade_gis.io.footprints import Plan
-from facade_gis.io.paths import PathLike
-from facade_gis.io.raster_reading import read_raster
-from facade_gis.io.result import Result, delivered
-from facade_gis.sources.inputs import about, model_path
+from facade_gis.io.result import Result
 from facade_gis.sources.photos import Photo, Rectified, taken_at
+from facade_gis.sources.pictures import read_view
 from facade_gis.vision import preview
+from facade_gis.vision.scores import STOREY_METRES
 
 _SAME, _ALIKE = 0.03, 0.12  # shares by which a picture's height may differ from its wall's
-_STOREYS = 2.2, 5.2  # metres
-_RECTIFIED = "rectified.tif"  # as all results of `rectify` are called
+_STOREYS = 2.2, 5.2  # metres, the lowest and highest that are likely; choices
+_OWN_DOUBTS = ("no_footprint", "height", "storeys")  # placing a picture again judges them again
 
 
 def place(
-    image: PathLike,
+    image: Picture,
     out: PathLike | None = None,
     *,
-    line: Sequence[float] | None = None,
+    line: Line | None = None,
     footprints: PathLike | None = None,
-    at: Sequence[float] | None = None,
-    crs: str | int | None = None,
-    model_crs: str | int | None = None,
-    width: float | None = None,
-    height: float | None = None,
-    base_height: float | None = None,
-    top_height: float | None = None,
+    at: XY | None = None,
+    crs: CrsName | None = None,
+    model_crs: CrsName | None = None,
+    width: Metres | None = None,
+    height: Metres | None = None,
+    base_height: Metres | None = None,
+    top_height: Metres | None = None,
     crop: bool = False,
     wall_id: str | None = None,
     building_id: str | None = None,
     model: PathLike | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Georeference a picture of a wall, as the raster `placed`.
+    """Put a picture on its wall, so that its pixels have a size and a place on the map.
 
-    The wall is a `line`: x0, y0, x1, y1 in `crs` (east or longitude first), from left to right as
-    seen from outside. Or it is the side of `footprints` nearest to the point `at`. Footprints also
-    turn a line the right way round, and may be a city model, which knows the base height too;
-    `model_crs` is for one that names no CRS, or a wrong one. With only a `width` or `height`, the
-    result is in metres but has no place on the map.
+    Give the wall as a `line`, or as `footprints` and a point `at`. With only a `width` or a
+    `height`, the result is in metres but has no place on the map.
 
     An oblique photo is rectified and cropped to its façade first. A head-on picture is cropped if
-    it goes on past both ends of its façade, if it does not fit the wall's `height`, or if `crop` is
-    on. Otherwise its edges are taken for the wall's ends and base. Heights are in metres. A picture
-    is stretched only to a `top_height`; if it disagrees with `height`, the report has `doubts`.
+    both ends of its façade are seen inside it, or if it does not fit the wall's `height`.
+
+    Args:
+        image: A picture's path, an RGB array of (rows, columns, 3), or an earlier result.
+        out: A folder that gets one folder of results for each input.
+        line: The wall's base as x0, y0, x1, y1, from left to right as seen from outside.
+        footprints: Building polygons or a city model. They turn a line the right way round, and
+            a model knows the base height too.
+        at: A point beside the side of a footprint that the picture shows.
+        crs: The CRS of the line or the point, such as EPSG:28992. East or longitude comes first.
+        model_crs: The CRS of a city model that names none, or a wrong one.
+        width: The width in metres of a wall that has no place on the map.
+        height: The wall's height in metres. It scales the picture only if nothing else does, and
+            else raises a doubt if the picture disagrees.
+        base_height: The height of the wall's base in metres. It may stay unknown.
+        top_height: The height of the picture's top edge in metres, to stretch the picture to it.
+        crop: Always crop a head-on picture to its façade.
+        wall_id: The wall's id. The default is the picture's name.
+        building_id: The building's id. The default is that of the footprint.
+        model: A model file from `train`, in place of the shipped one.
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
+
+    Returns:
+        The raster `placed`, which lies flat on the map, hinged on the wall's base line.
+
+    Examples:
+        >>> placed = facade_gis.place("house.jpg", line=(1000, 50, 1014, 50), crs="EPSG:28992")
+        >>> len(facade_gis.parse(placed).layers["openings_3d"].features)
+        20
     """
     ends, system, plan, ground = _base_line(line, footprints, at, crs, model_crs)
     if ends is None and width is None and height is None:
@@ -70,43 +93,25 @@ def place(
         raise InputError("give either the wall's place or its width, not both")
     if not all(size is None or size > 0 for size in (width, height)):
         raise InputError("the wall's width and height must be above 0")
-    length = measure(*ends, system)[0] if ends else width
+    length = length_and_inward(*ends, system)[0] if ends else width
     progress(0, "Reading the picture")
-    raster = read_raster(source := Path(image))
+    view = read_view(image, out)
     progress(0.2, "Finding the façade")
-    photo = Photo(raster, model_path(model))
-    facade = photo.unchanged()
-    misfit = length and height and top_height is None and not _fits(facade, length, height, _ALIKE)
-    with about(source):
-        if crop or photo.is_oblique or (misfit and photo.planes):
-            facade = photo.facades(width=length)[0]
-        elif top_height is None and not _is_framed(source, raster, length, height) and photo.planes:
-            found = photo.facades(width=length)[0]
-            # A line along a whole terrace would make giants of one house's storeys.
-            if not {"left", "right"} & set(found.unseen) and _storey(found, length) < _STOREYS[1]:
-                facade = found
-            else:
-                facade = replace(facade, storey=found.storey)
-        report, (rows, columns) = facade.report(), facade.raster.shape
+    with about(view.source):
+        facade = _framed(view, model_path(model), length, height, crop, top_height is not None)
+        rows, columns = facade.raster.shape
         if length is None:
             if "top" in facade.unseen:
                 raise InputError("the top of its wall is not in view, so give the width instead")
             length = (height or 0) * columns / (rows - (facade.eaves or 0))
 
+    doubts = [doubt for doubt in facade.view_from(view).doubts if doubt.code not in _OWN_DOUBTS]
     if footprints is not None and plan is None:
-        report["doubts"].append(
-            "No footprint lies along its line, so left and right are unchecked."
-        )
+        text = "No footprint lies along its line, so left and right are unchecked."
+        doubts.append(Doubt("no_footprint", text))
     shown = length * rows / columns
-    if top_height is None and height and not _fits(facade, length, height, _ALIKE):
-        report["doubts"].append(
-            f"At {length:.1f} m wide, the façade in the picture is {shown:.1f} m high, but the "
-            f"wall is {height:g} m. It was not stretched; check its ends and base."
-        )
-    elif not _STOREYS[0] < (storey := _storey(facade, length)) < _STOREYS[1]:
-        report["doubts"].append(
-            f"At {length:.1f} m wide, its storeys would be {storey:.1f} m high; check its ends."
-        )
+    if misfit := _misfit(facade, length, height if top_height is None else None):
+        doubts.append(misfit)
     elif height and facade.aspect_from == "picture" and abs(shown / height - 1) < _SAME:
         shown = height  # the difference is the rounding to pixels
     base_height = ground if base_height is None else float(base_height)
@@ -117,55 +122,77 @@ def place(
         system,
         base_height,
         float((base_height or 0) + shown if top_height is None else top_height),
-        wall_id or _name(source, out),
+        wall_id or view.rectified_from or view.wall_id,
         building_id or (plan.building_id if plan else None),
     )
-    placed = on_wall(facade.raster, wall)
-    report |= (
-        taken_at(raster)
-        | wall_report(wall)
-        | {"pixel_size_m": [round(length / columns, 5), round(wall.height / rows, 5)]}
-    )
-    return delivered(
-        "place", Result((source,), report, preview.of(placed), {"placed": placed}), out, progress
-    )
+    placed = View(on_wall(facade.raster, wall), wall.wall_id, view.source, tuple(doubts))
+    report = facade.report() | taken_at(view.raster) | wall_report(wall)
+    report["pixel_size_m"] = [round(length / columns, 5), round(wall.height / rows, 5)]
+    result = build_result(placed, report, preview.of(placed.raster), {"placed": placed.tagged()})
+    return save_result("place", result, out, progress)
 
 
-def _name(source: Path, out: PathLike | None) -> str:
-    is_rectified = source.name == _RECTIFIED
-    return (is_rectified and source.absolute().parent.name) or folder_for(source, out).name
+def _framed(
+    view: View,
+    model: Path | None,
+    length: float | None,
+    height: float | None,
+    crop: bool,
+    is_stretched: bool,
+) -> Rectified:
+    """Return the picture with its edges at the wall's ends and base."""
+    photo = Photo(view.raster, model)
+    whole = photo.unchanged()
+    misfit = length and height and not is_stretched and not _fits(whole, length, height)
+    if crop or photo.is_oblique or (misfit and photo.planes):
+        return photo.facades(width=length)[0]
+    if is_stretched or _is_framed(view, length, height) or not photo.planes:
+        return whole
+    found = photo.facades(width=length)[0]
+    # A line along a whole terrace would make giants of one house's storeys.
+    if not {"left", "right"} & set(found.unseen) and _storey(found, length) < _STOREYS[1]:
+        return found
+    return replace(whole, storey=found.storey)
 
 
-def _is_framed(source: Path, raster: Raster, length: float | None, height: float | None) -> bool:
+def _misfit(facade: Rectified, length: float, height: float | None) -> Doubt | None:
+    rows, columns = facade.raster.shape
+    if height and not _fits(facade, length, height):
+        return Doubt(
+            "height",
+            f"At {length:.1f} m wide, the façade in the picture is {length * rows / columns:.1f} m "
+            f"high, but the wall is {height:g} m. It was not stretched; check its ends and base.",
+        )
+    if not _STOREYS[0] < (storey := _storey(facade, length)) < _STOREYS[1]:
+        text = f"At {length:.1f} m wide, its storeys would be {storey:.1f} m high; check its ends."
+        return Doubt("storeys", text)
+    return None
+
+
+def _is_framed(view: View, length: float | None, height: float | None) -> bool:
     """Tell whether someone has already made a head-on picture's edges those of its wall."""
-    if raster.grid.crs or source.name == _RECTIFIED:
+    if (raster := view.raster).grid.crs or view.rectified_from:
         return True
     if height is None or raster.camera.focal_lengths:  # a camera's frame matches only by chance
         return False
     return length is None or abs(length * raster.shape[0] / raster.shape[1] / height - 1) < _SAME
 
 
-def on_wall(raster: Raster, wall: Wall) -> Raster:
-    """Give a head-on picture the grid on which it spans a wall."""
-    rows, columns = raster.shape
-    to_wall = Affine(wall.length / columns, 0, 0, 0, -wall.height / rows, wall.height)
-    return replace(
-        raster,
-        grid=Grid(raster.shape, wall.to_map @ to_wall, wall.crs, wall),
+def _storey(facade: Rectified, length: float | None) -> float:
+    """Return a storey's height in metres on a wall this long, or a usual one if that is unknown."""
+    return (
+        facade.storey * length / facade.raster.shape[1]
+        if facade.storey and length
+        else STOREY_METRES
     )
 
 
-def _storey(facade: Rectified, length: float | None) -> float:
-    """Return a storey's height in metres on a wall this long, or a usual one if that is unknown."""
-    return facade.storey * length / facade.raster.shape[1] if facade.storey and length else 3
-
-
-def _fits(facade: Rectified, length: float, height: float, slack: float) -> bool:
+def _fits(facade: Rectified, length: float, height: float) -> bool:
     """A wall's height may be given to its eaves or to its ridge, and a photo may cut it off."""
     rows, columns = facade.raster.shape
     eaves, ridge = (length / columns * (rows - row) for row in (facade.eaves or 0, 0))
-    return eaves * (1 - slack) <= height and (
-        "top" in facade.unseen or height <= ridge * (1 + slack)
+    return eaves * (1 - _ALIKE) <= height and (
+        "top" in facade.unseen or height <= ridge * (1 + _ALIKE)
     )
 
 

@@ -1,37 +1,44 @@
 """One element in, all its repetitions out."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, cycle
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
 
-from facade_gis.commands.features import describe
+from facade_gis.commands._options import (
+    Boxes,
+    Clicks,
+    Names,
+    PathLike,
+    Picture,
+    VectorFormat,
+    model_path,
+)
+from facade_gis.commands._results import facade_result, save_result
 from facade_gis.core.arrays import Bytes
 from facade_gis.core.classes import COLOURS, Label
-from facade_gis.core.layers import Layer
+from facade_gis.core.errors import about
+from facade_gis.core.facade import Element, Facade
 from facade_gis.core.progress import Progress, silent
 from facade_gis.core.rasters import coded
+from facade_gis.core.view import View
 from facade_gis.io.corrections import flat_only
-from facade_gis.io.folders import folder_for
-from facade_gis.io.paths import PathLike
-from facade_gis.io.raster_reading import read_raster
-from facade_gis.io.result import Result, delivered
-from facade_gis.sources.inputs import about, model_path, score
+from facade_gis.io.paths import files_among
+from facade_gis.io.result import Result
+from facade_gis.pipeline import judged, predict
 from facade_gis.sources.marks import (
     MAX_EXAMPLES,
-    Earlier,
-    Numbers,
     example_from,
     read_marks,
     read_openings,
 )
+from facade_gis.sources.pictures import pictures_in, read_view
 from facade_gis.vision import preview
-from facade_gis.vision.boxes import Box, Detection, outline_of, overlaps, stacked, storey_height
-from facade_gis.vision.openings import Survey, survey
+from facade_gis.vision.boxes import Detection, outline_of, stacked, storey_height
+from facade_gis.vision.openings import facade_of
+from facade_gis.vision.overlap import ious
 from facade_gis.vision.parsing import Layout
 from facade_gis.vision.repetition import (
     NetworkPrior,
@@ -43,102 +50,107 @@ from facade_gis.vision.repetition import (
 _DETAIL = 0.85  # a second opinion need not be as sharp as a parse
 _PALETTE = [COLOURS[label] for label in (Label.WINDOW, Label.DOOR, Label.SHOP, Label.BALCONY)]
 _KIND_COLOURS = dict(zip(range(1, MAX_EXAMPLES + 1), cycle(_PALETTE)))
+_LEAST_UNAIDED = 3  # elements; with no example, fewer are no repetition
 
 
 def repeat(
-    image: PathLike,
+    image: Picture,
     out: PathLike | None = None,
     *,
-    box: Numbers = (),
-    click: Numbers = (),
+    box: Boxes = (),
+    click: Clicks = (),
     examples: PathLike | None = None,
-    classes: str | Sequence[str] = (),
+    classes: Names = (),
     merge: PathLike | None = None,
     network: bool = True,
     model: PathLike | None = None,
-    vector_format: str = "gpkg",
+    vector_format: VectorFormat = "gpkg",
     progress: Progress = silent,
 ) -> Result:
-    """Find all repetitions of example elements in a rectified façade, with their true outline.
+    """Find all repetitions of example elements, with their true outline.
 
-    `box` is x0, y0, x1, y1 and `click` is x, y in pixels, or a list of either. `examples` is a
-    file of points or polygons on the picture, with an optional field `class`. `classes` names the
-    examples in that order; the last name serves for the rest, and the default is "window".
-    With no example, the main repeated elements are found unaided.
+    The picture must be head-on. With no example, the main repeated elements are found unaided.
 
-    The result has the raster `repetitions`, whose codes number the examples from 1, and the
-    layers of `parse`. `merge` is a file of openings to add, less those that were found again.
-    With `network` off, nothing is inferred and elements of any kind are found by their look alone.
+    Args:
+        image: A picture's path, an RGB array of (rows, columns, 3), or an earlier result.
+        out: A folder that gets one folder of results for each input.
+        box: A box around an example, as x0, y0, x1, y1 in pixels. There may be several.
+        click: A point on an example, as x, y in pixels. There may be several.
+        examples: A file of points or polygons on the picture, with an optional field `class`.
+        classes: The class of each box, then of each click, then of each other example. The last
+            name serves for the rest, and the default is "window".
+        merge: A file of openings to add, less those that are found again.
+        network: Ask the network for a second opinion. Without it, nothing is inferred, and
+            elements of any kind are found by their appearance alone.
+        model: A model file from `train`, in place of the shipped one.
+        vector_format: The format of the vector layers: "gpkg" or "geojson".
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
+
+    Returns:
+        The raster `repetitions`, whose codes number the examples from 1, and the layers of `parse`.
+
+    Examples:
+        >>> [kind["class"] for kind in facade_gis.repeat("house.jpg").report["kinds"]]
+        ['window']
     """
-    inputs = tuple(Path(path) for path in (image, examples, merge) if path is not None)
     progress(0, "Reading the picture")
-    raster = read_raster(inputs[0])
-    grid, pixels = raster.grid, raster.rgb
+    view = read_view(image, out)
+    raster, grid, pixels = view.raster, view.raster.grid, view.raster.rgb
     marks = read_marks(box, click, examples, classes, grid)
     earlier, own_fields = ([], {}) if merge is None else read_openings(flat_only(Path(merge)), grid)
-    prior = NetworkPrior(
-        score(inputs[0], raster, model_path(model), detail=_DETAIL).scores if network else None,
-        raster.shape,
-    )
-
-    kinds = []
-    with about(inputs[0]):
+    scores = predict(view, model_path(model), detail=_DETAIL) if network else None
+    prior, kinds = NetworkPrior(scores, raster.shape), []
+    with about(view.source):
         given = [example_from(shape, name, pixels, prior) for shape, name in marks]
         chosen = given or main_examples(pixels, prior)
         for index, example in enumerate(chosen):
             progress(0.4 + 0.5 * index / len(chosen), "Finding repetitions")
             found = find_repetitions(pixels, example, prior)
-            if marks or len(found) > 2:
+            if marks or len(found) >= _LEAST_UNAIDED:
                 kinds.append(
                     [e for e in found if raster.valid is None or e.box.mean(raster.valid) > 0.5]
                 )
     kinds = distinct(kinds)
 
-    # A window that goes on behind its railing is truer than the part of it that repeats.
-    railed = [e.element for e in earlier if e.flags["behind_balcony"]]
-    plain = [e.element for e in earlier if not e.flags["behind_balcony"]]
-    merged = distinct([railed, list(chain(*kinds)), plain], in_order=True)
-    surveyed = _surveyed(list(chain(*merged)), {e.element.box: e.flags for e in earlier}, prior)
-    layers, report = describe(surveyed, raster.shape, grid, folder_for(inputs[0], out).name)
-    del layers["balconies"]
-    if own_fields:
-        layers |= _with_own_fields(layers, surveyed, earlier, own_fields)
-    report["kinds"] = [
+    facade = _merged(view, list(chain(*kinds)), earlier, prior)
+    result = facade_result(view, facade, preview.small(pixels).copy(), own_fields)
+    del result.layers["balconies"]
+    result.inputs += files_among(examples, merge)
+    result.rasters["repetitions"] = coded(_painted(kinds, raster.shape), grid, _KIND_COLOURS)
+    result.rasters |= pictures_in(image)
+    result.report["kinds"] = [
         {"class": kind[0].name if kind else None, "count": len(kind)} for kind in kinds
     ]
-    rasters = {"repetitions": coded(_painted(kinds, raster.shape), grid, _KIND_COLOURS)}
-    picture = preview.with_openings(preview.small(pixels), surveyed, raster.shape)
-    return delivered(
-        "repeat",
-        Result(inputs, report, picture, rasters, layers, grid.crs),
-        out,
-        progress,
-        vector_format,
-    )
+    return save_result("repeat", result, out, progress, vector_format)
 
 
-def _surveyed(
-    elements: list[Detection], known: dict[Box, dict[str, Any]], prior: NetworkPrior
-) -> Survey:
-    """Number floors and columns. Only some openings were looked for, so there is no ratio."""
-    storey = storey_height([element.box for element in elements]) if elements else 1
-    found = survey(Layout(prior.regions(), (), tuple(elements), storey))
-    return Survey(tuple(replace(o, **known.get(o.box, {})) for o in found.openings), (), 0)
+def _merged(
+    view: View,
+    found: list[Detection],
+    earlier: list[tuple[Element, Detection]],
+    prior: NetworkPrior,
+) -> Facade:
+    """Join new and earlier openings. One that is found again keeps its id and the user's fields."""
+    # A window that goes on behind its railing is truer than the part of it that repeats.
+    railed = [detection for element, detection in earlier if element.behind_balcony]
+    plain = [detection for element, detection in earlier if not element.behind_balcony]
+    merged = tuple(chain(*distinct([railed, found, plain], in_order=True)))
+    storey = storey_height([detection.box for detection in merged]) if merged else 1
+    facade = facade_of(Layout(prior.regions(), (), merged, storey), view)
 
-
-def _with_own_fields(
-    layers: dict[str, Layer], found: Survey, earlier: list[Earlier], fields: dict[str, type]
-) -> dict[str, Layer]:
-    """Give the user's fields of each merged opening to the one that lies most in its place."""
-    boxes, features = stacked([o.box for o in found.openings]), layers["openings"].features
-    for _, values in features:
-        values.update(dict.fromkeys(fields))
-    for element, _, own in earlier:
-        shared = overlaps(stacked([element.box]), boxes)[0].clip(0).prod(-1)
-        either = element.box.area + (boxes[:, 2:] - boxes[:, :2]).prod(1) - shared
-        features[(shared / either).argmax()].properties.update(own)  # the 3D layer shares them
-    names = [name for name in layers if name.startswith("openings")]
-    return {name: replace(layers[name], fields={**layers[name].fields, **fields}) for name in names}
+    openings, boxes = list(facade.openings), stacked([detection.box for detection in merged])
+    for element, detection in earlier:
+        index = int(ious(stacked([detection.box]), boxes).argmax())
+        new = openings[index]
+        if merged[index] is detection:
+            new = replace(
+                element, outline=new.outline, confidence=new.confidence, fields=new.fields
+            )
+        openings[index] = replace(
+            new, id=element.id or new.id, fields={**new.fields, **element.fields}
+        )
+    # Only some openings were looked for, so the wall gets no area and no ratio.
+    return judged(replace(facade, openings=openings, area=None))
 
 
 def _painted(kinds: list[list[Detection]], shape: tuple[int, int]) -> Bytes:

@@ -2,57 +2,75 @@
 
 import shapely
 
-from facade_gis.commands.features import cells_to_pixels, polygon, wall_id
+from facade_gis.commands._options import (
+    PathLike,
+    Picture,
+    VectorFormat,
+    model_path,
+)
+from facade_gis.commands._results import (
+    build_result,
+    save_result,
+)
 from facade_gis.core.classes import INFERRED
 from facade_gis.core.layers import Feature, Layer
 from facade_gis.core.progress import Progress, silent
-from facade_gis.io.folders import folder_for
-from facade_gis.io.paths import PathLike
-from facade_gis.io.result import Result, delivered
-from facade_gis.sources.inputs import read_scored
+from facade_gis.io.result import Result
+from facade_gis.pipeline import grey_for, predict
+from facade_gis.sources.pictures import read_view
 from facade_gis.vision import preview
+from facade_gis.vision.openings import polygon
 from facade_gis.vision.regularity import find_regularity
 
 _FIELDS = {"wall_id": str, "strength": float}
+BATCH = "pictures"
 
 
 def symmetry(
-    image: PathLike,
+    image: Picture,
     out: PathLike | None = None,
     *,
     model: PathLike | None = None,
-    vector_format: str = "gpkg",
+    vector_format: VectorFormat = "gpkg",
     progress: Progress = silent,
 ) -> Result:
-    """Find the vertical axis about which a rectified façade mirrors itself.
+    """Find the vertical axis about which a façade mirrors itself.
 
-    The layers are `symmetry`, the area in which it does, and `axis`. Both are empty for an
-    asymmetric façade. `strength` is the share of visible opening area that has a mirror image.
+    Args:
+        image: A picture's path, an RGB array of (rows, columns, 3), or an earlier result.
+        out: A folder that gets one folder of results for each input.
+        model: A model file from `train`, in place of the shipped one.
+        vector_format: The format of the vector layers: "gpkg" or "geojson".
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
+
+    Returns:
+        The layers `axis` and `symmetry`, the area that is mirrored. Both are empty for an
+            asymmetric façade. `strength` is the share of visible opening area with a mirror image.
+
+    Examples:
+        >>> len(facade_gis.symmetry("house.jpg").layers["axis"].features)
+        1
     """
-    scored = read_scored(image, model, progress)
+    progress(0, "Finding walls, windows and trees")
+    view = read_view(image, out)
+    scores = predict(view, model_path(model))
     progress(0.7, "Matching mirrored features")
-    found = find_regularity(scored.scores, scored.grey).symmetry
-    grid, cells, canvas = scored.raster.grid, scored.scores.shape, preview.small(scored.raster.rgb)
+    found = find_regularity(scores, grey_for(scores, view)).symmetry
+    grid, canvas, report = view.raster.grid, preview.small(view.raster.rgb), None
     layers = {"symmetry": Layer("Polygon", _FIELDS, []), "axis": Layer("LineString", _FIELDS, [])}
-    report = None
     if found:
-        to_pixels = cells_to_pixels(cells, grid)
+        to_pixels = grid.from_cells(scores.shape)
         to_map, axis = grid.to_map @ to_pixels, found.extent._replace(x0=found.axis, x1=found.axis)
-        values = {
-            "wall_id": wall_id(grid, folder_for(scored.inputs[0], out).name),
-            "strength": round(found.strength, 3),
-        }
+        values = {"wall_id": view.wall_id, "strength": round(found.strength, 3)}
+        line = shapely.LineString([to_map @ axis[:2], to_map @ axis[2:]])
         layers["symmetry"].features.append(Feature(polygon(found.extent, to_map), values))
-        layers["axis"].features.append(
-            Feature(shapely.LineString([to_map @ axis[:2], to_map @ axis[2:]]), values)
-        )
+        layers["axis"].features.append(Feature(line, values))
         for box in (found.extent, axis):
-            preview.outline(canvas, box, cells, INFERRED)
-        extent = [round(edge, 1) for edge in found.extent.scaled(to_pixels.a, to_pixels.e)]
+            preview.outline(canvas, box, scores.shape, INFERRED)
         report = {
             "axis_x": round(found.axis * to_pixels.a, 1),
-            "extent": extent,
+            "extent": [round(edge, 1) for edge in found.extent.scaled(to_pixels.a, to_pixels.e)],
             "strength": values["strength"],
         }
-    result = Result(scored.inputs, {"symmetry": report}, canvas, {}, layers, grid.crs)
-    return delivered("symmetry", result, out, progress, vector_format)
+    result = build_result(view, {"symmetry": report}, canvas, layers=layers)
+    return save_result("symmetry", result, out, progress, vector_format)

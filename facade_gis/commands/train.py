@@ -4,22 +4,23 @@ from pathlib import Path
 
 import numpy as np
 
-from facade_gis.commands.evaluate import in_words, judged
+from facade_gis.commands._options import PathLike, Paths, model_path
 from facade_gis.core.errors import InputError, OutputError
 from facade_gis.core.progress import Progress, silent, within
-from facade_gis.io.paths import PathLike
 from facade_gis.io.reports import write_report
 from facade_gis.io.result import Summary
 from facade_gis.io.staging import REPORT, protect, staged
-from facade_gis.sources.inputs import model_path, score
+from facade_gis.pipeline import predict
 from facade_gis.training.adapting import TrainingExample, adapted
-from facade_gis.training.examples import Example, Paths, find_examples, uncorrected
+from facade_gis.training.examples import Example, find_examples, uncorrected
+from facade_gis.training.scoring import in_words, scored
+from facade_gis.vision.boxes import Box
 from facade_gis.vision.classify import STRIDE, prepared
 from facade_gis.vision.runtime import SHIPPED
 from facade_gis.vision.scores import resized
 
 _LEAST_GAIN = 0.5  # points of F1, as the mean of both kinds
-_MOST_PIXELS = 4_000_000
+_MOST_PIXELS = 4_000_000  # at working size; more would not fit in memory
 
 
 def train(
@@ -31,11 +32,26 @@ def train(
     model: PathLike | None = None,
     progress: Progress = silent,
 ) -> Summary:
-    """Adapt a model, by default the shipped one, to known façades, and write it to the file `out`.
+    """Adapt the model to façades that you corrected.
 
-    `examples` and `openings` are as for `evaluate`. The report, which is also written beside the
-    model, compares before and after on the façades `aside`: by default every third example, which
-    is then not learned from. Its `better` says whether the new model is worth using.
+    Args:
+        examples: Folders of results whose openings you have corrected, or pictures with a vector
+            file or a label PNG of the same name, or folders of either.
+        out: The model file to write.
+        openings: Files with the corrected polygons of all examples, told apart by their `wall_id`.
+        aside: Examples to judge by, which are not learned from. The default is every third one.
+        model: The model to start from, in place of the shipped one.
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
+
+    Returns:
+        A report, which is also written beside the model. It compares `before` and `after` on the
+            façades set aside, and `better` says whether the new model is worth using.
+
+    Examples:
+        >>> _ = facade_gis.batch("parse", "photos", out="corrected", workers=1)
+        >>> report = facade_gis.train("corrected", "city.onnx").report
+        >>> len(report["learned_from"])
+        2
     """
     start, target = model_path(model), Path(out).absolute()
     learned = find_examples(examples, openings)
@@ -53,17 +69,17 @@ def train(
     inputs = [start or SHIPPED, *(p for e in learned + held for p in (e.picture, *e.answers))]
     protect(inputs, [target])
 
-    before = judged(held, start, within(progress, 0, 0.1))
+    before = scored(held, start, within(progress, 0, 0.1))
     progress(0.1, "Reading the façades")
-    lessons = [_lesson(example, start) for example in learned]
+    prepared_examples = [_prepared(example, start) for example in learned]
     content = adapted(
         (start or SHIPPED).read_bytes(),
-        lessons,
+        prepared_examples,
         lambda done: progress(0.2 + 0.7 * done, "Learning"),
     )
     with staged(target.parent, inputs, "train", f"{target.stem}.") as staging:
         (staging / target.name).write_bytes(content)
-        after = judged(held, staging / target.name, within(progress, 0.9, 1))
+        after = scored(held, staging / target.name, within(progress, 0.9, 1))
         gain = (
             sum((after["all"][key] or 0) - (before["all"][key] or 0) for key in ("f1_50", "f1_75"))
             / 2
@@ -91,19 +107,18 @@ def train(
     return Summary(target.parent, report)
 
 
-def _lesson(example: Example, model: Path | None) -> TrainingExample:
+def _prepared(example: Example, model: Path | None) -> TrainingExample:
     """Bring an example to the scale at which `parse` would see it."""
-    known = example.read()
-    rows, columns = np.multiply(
-        score(example.picture, known.raster, model).scores.shape, STRIDE
-    ).tolist()
+    known = example.read().head_on(model)
+    raster = known.view.raster
+    rows, columns = np.multiply(predict(known.view, model).shape, STRIDE).tolist()
     if rows * columns > _MOST_PIXELS:
         raise InputError(
             f"{example.picture}: it shows too many storeys and bays to learn from; use a part of it"
         )
-    image = resized(prepared(known.raster.rgb, known.raster.valid), (rows, columns))
-    across, down = columns / known.raster.shape[1], rows / known.raster.shape[0]
-    openings = [(label, box.scaled(across, down)) for label, box in known.openings]
+    image = resized(prepared(raster.rgb, raster.valid), (rows, columns))
+    across, down = columns / raster.shape[1], rows / raster.shape[0]
+    openings = [(label, Box(*shape.bounds).scaled(across, down)) for label, shape in known.openings]
     return TrainingExample(
         image, openings, resized(known.judged.view(np.uint8), (rows, columns)) > 0
     )

@@ -5,82 +5,104 @@ from pathlib import Path
 
 import numpy as np
 
-from facade_gis.commands.features import describe
+from facade_gis.commands._options import (
+    PathLike,
+    Picture,
+    VectorFormat,
+    model_path,
+)
+from facade_gis.commands._results import facade_result, save_result
 from facade_gis.core.classes import OCCLUSION_KINDS, Label
+from facade_gis.core.errors import about
 from facade_gis.core.progress import Progress, silent
+from facade_gis.core.view import View
 from facade_gis.io.folders import folder_for
-from facade_gis.io.paths import PathLike
-from facade_gis.io.raster_reading import read_raster
-from facade_gis.io.result import Result, delivered
-from facade_gis.sources.inputs import Scored, about, codes, read_companion, read_mask, read_scored
+from facade_gis.io.paths import files_among
+from facade_gis.io.result import Result
+from facade_gis.pipeline import grey_for, judged, predict
+from facade_gis.sources.companions import codes, read_companion, read_mask
+from facade_gis.sources.pictures import raster_of, read_view, source_of
 from facade_gis.vision import preview
 from facade_gis.vision.boxes import Detection
-from facade_gis.vision.openings import survey
+from facade_gis.vision.openings import facade_of
 from facade_gis.vision.parsing import Layout, parse_scores
 from facade_gis.vision.tracing import is_shop_storey, trace
 
+BATCH = "pictures"
+ONE_INPUT = ("image", "occlusion")
+
 
 def vectorize(
-    labels: PathLike,
+    labels: Picture,
     out: PathLike | None = None,
     *,
-    image: PathLike | None = None,
-    occlusion: PathLike | None = None,
+    image: Picture | None = None,
+    occlusion: Picture | None = None,
     model: PathLike | None = None,
-    vector_format: str = "gpkg",
+    vector_format: VectorFormat = "gpkg",
     progress: Progress = silent,
 ) -> Result:
-    """Turn a label raster into the same layers as `parse`, taking each label at its word.
+    """Turn a raster of class codes into openings, taking each label as it is.
 
-    `image` is the picture, needed only to find the glazed fronts in a whole shop storey.
-    `occlusion` is non-zero where the wall is hidden, and marks openings as inferred.
     To tidy a network's ragged labels as well, give them to `parse` instead.
+
+    Args:
+        labels: A label raster's path, an array of (rows, columns), or a result that has `labels`.
+        out: A folder that gets one folder of results for each input.
+        image: The picture. It is needed only to find the glazed fronts in a whole shop storey.
+        occlusion: A raster that is not zero where the wall is hidden. Openings there are marked
+            as inferred.
+        model: A model file from `train`, in place of the shipped one.
+        vector_format: The format of the vector layers: "gpkg" or "geojson".
+        progress: Is called with the share done, 0 to 1, and the name of the next step.
+
+    Returns:
+        The same layers as `parse`.
+
+    Examples:
+        >>> facade_gis.vectorize(facade_gis.parse("house.jpg")).report["windows"]
+        19
     """
-    inputs = tuple(Path(path) for path in (labels, image, occlusion) if path is not None)
     progress(0, "Reading the labels")
-    scored = None if image is None else read_scored(image, model, silent)
-    raster = read_companion(inputs[0], scored.raster) if scored else read_raster(inputs[0])
-    with about(inputs[0]):
+    source, picture = source_of(labels), None if image is None else read_view(image)
+    raster = read_companion(labels, picture.raster) if picture else raster_of(labels, ("labels",))
+    view = View.from_tagged(raster, folder_for(source, out).name, source)
+    with about(source):
         values = codes(raster)
     hidden = np.isin(values, OCCLUSION_KINDS[1:])
     if occlusion is not None:
-        hidden |= read_mask(Path(occlusion), raster)
+        hidden |= read_mask(occlusion, raster)
     progress(0.5, "Tracing openings")
-    with about(inputs[0]):
+    with about(source):
         layout = trace(values, hidden)
     storeys = [
         e for e in layout.elements if e.label == Label.SHOP and is_shop_storey(e.box, layout.storey)
     ]
-    if scored and storeys:
-        layout = _with_fronts(layout, storeys, scored)
+    if picture and storeys:
+        layout = _with_fronts(layout, storeys, picture, model_path(model))
 
-    found = survey(layout)
-    layers, report = describe(found, raster.shape, raster.grid, folder_for(inputs[0], out).name)
-    if storeys and not scored:
-        report["notes"] = [
+    canvas = preview.coloured(values, preview.small(values).shape)
+    result = facade_result(view, judged(facade_of(layout, view)), canvas)
+    result.inputs += files_among(image, occlusion)
+    if storeys and not picture:
+        result.report["notes"] = [
             "Whole shop storeys are not openings. Give the picture too, to find their glazed "
             "fronts."
         ]
-    canvas = preview.coloured(values, preview.small(values).shape)
-    result = Result(
-        inputs,
-        report,
-        preview.with_openings(canvas, found, raster.shape),
-        {},
-        layers,
-        raster.grid.crs,
-    )
-    return delivered("vectorize", result, out, progress, vector_format)
+    return save_result("vectorize", result, out, progress, vector_format)
 
 
-def _with_fronts(layout: Layout, storeys: list[Detection], scored: Scored) -> Layout:
+def _with_fronts(
+    layout: Layout, storeys: list[Detection], picture: View, model: Path | None
+) -> Layout:
+    scores = predict(picture, model)
     inside = np.zeros(layout.regions.shape, bool)
     for storey in storeys:
         inside[storey.box.cells] = True
-    down, across = np.divide(inside.shape, scored.scores.shape).tolist()
+    down, across = np.divide(inside.shape, scores.shape).tolist()
     fronts = [
         replace(f, box=f.box.scaled(across, down))
-        for f in parse_scores(scored.scores, scored.grey).fronts
+        for f in parse_scores(scores, grey_for(scores, picture)).fronts
     ]
     return replace(
         layout,

@@ -1,5 +1,9 @@
 """The errors that facade_gis raises on purpose. Each message is one sentence for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class FacadeError(Exception):
     """The root of all errors of this library."""
@@ -27,3 +31,14 @@ class OutputError(FacadeError):
 
 class DiskFull(OutputError):
     """No further result can be written either, so a batch stops."""
+
+
+@contextmanager
+def about(path: Path | None) -> Iterator[None]:
+    """Name the file, if there is one, in errors from code that knows of no files."""
+    try:
+        yield
+    except InputError as error:
+        if path is None or isinstance(error, Unusable):
+            raise
+        raise InputError(f"{path}: {error}") from error

@@ -39,6 +39,19 @@ class Grid:
         """From pixels of the upright picture to metres on the wall, if it is placed."""
         return ~self.wall.to_map @ self.to_map if self.wall else None
 
+    @property
+    def to_plane(self) -> Affine:
+        """From pixels of the upright picture to a `Facade`'s coordinates."""
+        return self.to_wall or PLAIN
+
+    @property
+    def plane_to_map(self) -> Affine:
+        return self.wall.to_map if self.wall else self.to_map @ ~PLAIN
+
+    def from_cells(self, shape: tuple[int, ...]) -> Affine:
+        """From a coarser grid of (rows, columns) over the whole picture to its pixels."""
+        return Affine.scale(self.upright_shape[1] / shape[1], self.upright_shape[0] / shape[0])
+
     def upright(self, stored: Array) -> Array:
         """Turn the last two axes of an array the way a photo viewer would."""
         down, across = self._steps
@@ -56,9 +69,5 @@ class Grid:
 
     @property
     def _steps(self) -> tuple[int, int]:
-        return -1 if self.orientation in (3, 4, 7, 8) else 1, -1 if self.orientation in (
-            2,
-            3,
-            6,
-            7,
-        ) else 1
+        down = -1 if self.orientation in (3, 4, 7, 8) else 1
+        return down, -1 if self.orientation in (2, 3, 6, 7) else 1

@@ -11,6 +11,7 @@ from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.core.camera import Camera
 from facade_gis.core.classes import COLOURS
 from facade_gis.core.grid import Grid
+from facade_gis.core.wall import Wall
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Raster:
     camera: Camera = field(default_factory=Camera)
     #: For a picture from a city model's texture, the size of that texture's pixels, in metres.
     texel: float | None = None
+    #: What a `View` stores of itself.
+    tags: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -69,3 +72,9 @@ def coded(labels: Bytes, grid: Grid, colours: Mapping[Any, tuple[int, ...]] = CO
         nodata=0,
         palette={int(code): colour for code, colour in colours.items()},
     )
+
+
+def on_wall(raster: Raster, wall: Wall) -> Raster:
+    """Give a head-on picture the grid on which it spans a wall."""
+    transform = wall.to_map @ wall.from_pixels(raster.shape)
+    return replace(raster, grid=Grid(raster.shape, transform, wall.crs, wall))

@@ -59,6 +59,10 @@ class Wall:
         inward = self._measured[1]
         return Affine(along[0], inward[0], self.left[0], along[1], inward[1], self.left[1])
 
+    def from_pixels(self, shape: tuple[int, ...]) -> Affine:
+        """From the pixels of a picture that spans the wall to wall coordinates."""
+        return Affine(self.length / shape[1], 0, 0, 0, -self.height / shape[0], self.height)
+
     def upright(self, points: Array) -> Array:
         """Turn (n, 2) wall coordinates into x, y and z: metres, or the CRS's vertical unit."""
         x, y = self.to_map @ (points[:, 0], np.zeros(len(points)))
@@ -67,7 +71,7 @@ class Wall:
 
     @cached_property
     def _measured(self) -> tuple[float, Array]:
-        return measure(self.left, self.right, self.crs)
+        return length_and_inward(self.left, self.right, self.crs)
 
     def tags(self) -> dict[str, str]:
         return {
@@ -102,7 +106,7 @@ class Wall:
             raise InputError("its FACADE tags are damaged; place the picture again") from error
 
 
-def measure(left: Point, right: Point, crs: CRS) -> tuple[float, Array]:
+def length_and_inward(left: Point, right: Point, crs: CRS) -> tuple[float, Array]:
     """Return a base line's true length, and the map's step for one metre into the building."""
     ellipsoid = crs.get_geod()
     if ellipsoid is None:  # a site grid, which is flat and true to scale

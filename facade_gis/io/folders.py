@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+from facade_gis.io.paths import PathLike
 from facade_gis.io.reports import read_report
 from facade_gis.io.staging import REPORT
 
@@ -25,8 +26,9 @@ class Folders:
         self._untried: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
         self._passed: dict[tuple[str, Path | None], list[Path]] = defaultdict(list)
 
-    def take(self, source: Path, stem: str | None = None) -> Path:
-        stem, source = legal_name(stem or source.stem), source.resolve()
+    def take(self, source: Path | None, stem: str | None = None) -> Path:
+        """An array, whose `source` is None, always gets a new folder."""
+        stem, source = legal_name(stem or _stem(source)), source and source.resolve()
         while True:
             if own := self._passed.get((stem, source)):
                 folder = own.pop(0)
@@ -35,7 +37,7 @@ class Folders:
                 folder = self._out / (stem if number == 1 else f"{stem}-{number}")
             owner = source
             if os.path.exists(folder / REPORT):
-                owner = read_report(folder / REPORT).get("input", folder)
+                owner = read_report(folder / REPORT).get("input") or folder
             if owner != source:
                 self._passed[stem, owner].append(folder)
             elif folder.name.lower() not in self._taken:
@@ -43,9 +45,13 @@ class Folders:
                 return folder
 
 
-def folder_for(source: Path, out: str | os.PathLike[str] | None, stem: str | None = None) -> Path:
+def folder_for(source: Path | None, out: PathLike | None, stem: str | None = None) -> Path:
     """Return the folder for one input; with no `out`, only its name."""
-    return Path(legal_name(source.stem)) if out is None else Folders(Path(out)).take(source, stem)
+    return Path(legal_name(_stem(source))) if out is None else Folders(Path(out)).take(source, stem)
+
+
+def _stem(source: Path | None) -> str:
+    return source.stem if source else "picture"
 
 
 def legal_name(text: str) -> str:

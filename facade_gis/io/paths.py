@@ -8,12 +8,7 @@ from pathlib import Path
 from facade_gis.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
-
-
-def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
-
-
+Paths = PathLike | Sequence[PathLike]
 PICTURES = (
     ".jpg", ".jpeg", ".jfif", ".jpe", ".heic", ".heif", ".avif", ".png", ".tif", ".tiff", ".webp",
     ".bmp", ".jp2", ".vrt",
@@ -22,9 +17,15 @@ _SIDECARS = re.compile(r"\.(aux\.xml|ovr|prj|wld|(jg|jpg|jpeg|pg|png|tf|tif|tiff
 _MOST_NAMED = 10  # skipped files in a note; the report has all
 
 
-def listed(
-    inputs: PathLike | Sequence[PathLike], suffixes: Sequence[str], out: Path
-) -> tuple[list[Path], list[str]]:
+def as_paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+
+
+def files_among(*given: object) -> tuple[Path, ...]:
+    return tuple(Path(value) for value in given if isinstance(value, str | os.PathLike))
+
+
+def listed(inputs: Paths, suffixes: Sequence[str], out: Path) -> tuple[list[Path], list[str]]:
     """Return the paths given, with each folder's own files of these kinds in its place.
 
     Also return the names of all else in those folders, but for `out` and what belongs to a picture.

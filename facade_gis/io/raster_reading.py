@@ -19,6 +19,7 @@ from facade_gis.core.camera import Camera
 from facade_gis.core.errors import InputError
 from facade_gis.core.grid import PLAIN, Grid
 from facade_gis.core.rasters import Raster
+from facade_gis.core.view import DOUBTS_TAG, RECTIFIED_TAG
 from facade_gis.core.wall import Wall
 from facade_gis.io.exif import read_exif
 
@@ -99,6 +100,7 @@ def _read(source: rasterio.DatasetReader) -> Raster:
         names,
         exif,
         _texel(source),
+        {name: text for name, text in source.tags().items() if name in (DOUBTS_TAG, RECTIFIED_TAG)},
     )
 
 
@@ -180,3 +182,21 @@ def _read_heif(path: Path) -> Raster:
     bands = grid.upright(np.moveaxis(pixels, -1, 0))
     valid = None if len(bands) == 3 or bands[3].all() else np.ascontiguousarray(bands[3] > 0)
     return Raster(bands[:3], grid, valid, camera=exif)
+
+
+def raster_from(array: Array) -> Raster:
+    """Copy (rows, columns) or (rows, columns, bands) values. A fourth of four bands is alpha."""
+    if array.ndim not in (2, 3) or not array.size or np.atleast_3d(array).shape[2] > MAX_BANDS:
+        raise InputError(f"a picture's array has the shape (rows, columns, 3), not {array.shape}")
+    if array.dtype.kind not in "buif" or array.shape[0] * array.shape[1] > MAX_PIXELS:
+        raise InputError(
+            f"an array must hold numbers, for {MAX_PIXELS // 10**6} megapixels at most"
+        )
+    # Python's own numbers are wider than GDAL and OpenCV take.
+    extremes = map(np.min_scalar_type, (array.min(), array.max()))
+    kind = np.float32 if array.dtype.kind == "f" else np.result_type(np.uint8, *extremes)
+    bands = np.moveaxis(np.array(np.atleast_3d(array), kind, order="C"), -1, 0)
+    valid = np.asarray(np.isfinite(bands).all(0))
+    if len(bands) == 4:
+        bands, valid = bands[:3], valid & (bands[3] > 0)
+    return Raster(bands, Grid(valid.shape), None if valid.all() else valid)

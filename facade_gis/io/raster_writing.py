@@ -50,7 +50,7 @@ def write_raster(path: Path, raster: Raster) -> None:
                 target.write_colormap(1, raster.palette)
             else:
                 target.colorinterp = kinds
-            target.update_tags(**(grid.wall.tags() if grid.wall else {}))
+            target.update_tags(**raster.tags, **(grid.wall.tags() if grid.wall else {}))
             if grid.orientation != 1:
                 target.update_tags(**{ORIENTATION_TAG: grid.orientation})
             if raster.texel:

@@ -11,9 +11,7 @@ from pyproj import CRS
 from facade_gis.core.arrays import Bytes
 from facade_gis.core.errors import InputError
 from facade_gis.core.layers import Layer
-from facade_gis.core.progress import Progress
 from facade_gis.core.rasters import Raster
-from facade_gis.io.folders import folder_for
 from facade_gis.io.paths import PathLike
 from facade_gis.io.raster_writing import write_raster
 from facade_gis.io.reports import write_report
@@ -23,7 +21,12 @@ from facade_gis.io.vectors import FORMATS, write_layers
 
 @dataclass(frozen=True)
 class Summary:
-    """The report of a command whose results are too many to hold, and the folder they are in."""
+    """What a command returns if its results are too many to hold in memory.
+
+    Attributes:
+        folder: Where the results are, or None if nothing was written.
+        report: The values of the report on disk.
+    """
 
     folder: Path | None
     report: dict[str, Any]
@@ -31,13 +34,21 @@ class Summary:
 
 @dataclass
 class Result:
-    """A command's report, rasters and vector layers, each under the name that it has on disk.
+    """A command's report, rasters and layers. In a notebook, it shows its preview.
 
-    `folder` is where it was saved, or None. `inputs` are the files read, the main one first.
-    `parts` are results that go in subfolders.
+    Attributes:
+        inputs: The files that were read. The first is the picture, or None for an array.
+        report: The values of `report.json`.
+        preview: The picture `preview.png`, as an RGB array.
+        rasters: Each by the name of its file. Its `bands` are a (bands, rows, columns) array,
+            upright even if the input has an EXIF rotation.
+        layers: Each by its name, in the input's coordinates.
+        crs: The layers' CRS, or None.
+        folder: Where it was saved, or None.
+        parts: The result in each numbered subfolder, such as a second façade.
     """
 
-    inputs: tuple[Path, ...]
+    inputs: tuple[Path | None, ...]
     report: dict[str, Any]
     preview: Bytes = field(repr=False)
     rasters: dict[str, Raster] = field(default_factory=dict, repr=False)
@@ -47,8 +58,19 @@ class Result:
     parts: dict[str, "Result"] = field(default_factory=dict, repr=False)
     command: str = "save"
 
+    def _repr_png_(self) -> bytes:
+        return _as_png(self.preview)
+
     def save(self, folder: PathLike, *, vector_format: str = "gpkg") -> list[str]:
-        """Write all files into `folder` and return their names. None appears until all are."""
+        """Write all files straight into a folder. None appears until all are written.
+
+        Args:
+            folder: It is made if need be.
+            vector_format: "gpkg" or "geojson".
+
+        Returns:
+            The names of the files.
+        """
         if vector_format not in FORMATS:
             raise InputError(
                 f"the vector format must be one of {', '.join(FORMATS)}, not {vector_format!r}"
@@ -56,7 +78,7 @@ class Result:
         if vector_format == "geojson" and self.crs and not self.crs.to_epsg():
             raise InputError("GeoJSON cannot hold a CRS that has no EPSG code; use a GeoPackage")
         folder = Path(folder).absolute()
-        with staged(folder, self.inputs, self.command) as staging:
+        with staged(folder, filter(None, self.inputs), self.command) as staging:
             self._write(staging, folder, vector_format)
             names = [path.relative_to(staging).as_posix() for path in staging.rglob("*.*")]
         self.folder = folder
@@ -79,18 +101,8 @@ class Result:
 
 
 def write_preview(path: Path, picture: Bytes) -> None:
-    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].data)
+    path.write_bytes(_as_png(picture))
 
 
-def delivered(
-    command: str,
-    result: Result,
-    out: PathLike | None,
-    progress: Progress,
-    vector_format: str = "gpkg",
-) -> Result:
-    result.command = command
-    if out is not None:
-        progress(0.9, "Writing the results")
-        result.save(folder_for(result.inputs[0], out), vector_format=vector_format)
-    return result
+def _as_png(picture: Bytes) -> bytes:
+    return cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()

@@ -22,8 +22,6 @@ from facade_gis.io.rows import Header, Row
 Bounds = tuple[float, float, float, float]
 _LAYER = "|layername="  # after a path, as in QGIS
 _BATCH = 20_000
-# Else GDAL asks the service that a saved WFS reply came from for its schema.
-_OFFLINE = {"GML_DOWNLOAD_SCHEMA": "NO", "GML_DOWNLOAD_WFS_SCHEMA": "NO"}
 _TYPES = {"int": int, "flo": float, "boo": bool}  # by the start of a dtype's name
 
 
@@ -114,7 +112,9 @@ def _opened(path: Path, *, checked: bool = False) -> Iterator[tuple[Any, Path]]:
         raise InputError(f"{path}: there is no such file")
     if _is_json(path) and not checked:
         check_geojson(path)
-    pyogrio.set_gdal_config_options(_OFFLINE)
+    # Else GDAL asks the service that a saved WFS reply came from for its schema.
+    is_old = pyogrio.__gdal_version__ < (3, 10)
+    pyogrio.set_gdal_config_options({f"GML_DOWNLOAD_{'WFS_' * is_old}SCHEMA": "NO"})
     errors = pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError
     try:
         with _alias(path.absolute()) as source:

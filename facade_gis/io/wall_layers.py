@@ -12,7 +12,7 @@ import shapely
 
 from facade_gis.core.crs import Point, height_unit, map_crs
 from facade_gis.core.errors import InputError
-from facade_gis.core.wall import measure
+from facade_gis.core.wall import length_and_inward
 from facade_gis.io.rows import Header, Row, column_names, stored_base
 from facade_gis.io.spreadsheets import is_spreadsheet, read_spreadsheet
 from facade_gis.io.tables import Table, no_crs, only_layer, split_layer
@@ -170,7 +170,7 @@ class WallLayer:
         return min((z for z in heights if z is not None), default=None)
 
     def _line(self, row: Row) -> shapely.LineString:
-        with np.errstate(all="ignore"):  # `measure` refuses what is not a number
+        with np.errstate(all="ignore"):  # `length_and_inward` refuses what is not a number
             shape = row.geometry or shapely.from_wkt(row.text(*_WKT), on_invalid="ignore")
         if not shape and self._coordinates:
             x0, y0, x1, y1 = figures = [row.figure(name) for name in self._coordinates]
@@ -184,7 +184,7 @@ class WallLayer:
             if line.hausdorff_distance(chord) > _MOST_BEND * chord.length:
                 raise row.error("its line bends; draw one straight line for each wall")
         try:
-            measure(line.coords[0][:2], line.coords[-1][:2], self.crs)
+            length_and_inward(line.coords[0][:2], line.coords[-1][:2], self.crs)
         except InputError as error:
             raise row.error(error) from error
         return line

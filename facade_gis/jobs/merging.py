@@ -14,11 +14,11 @@ from typing import Any
 import pyproj
 import shapely
 
-from facade_gis.commands.features import LAYOUT, PLACED_OPENING_FIELDS, WALL_FIELDS
 from facade_gis.core.crs import reprojected
 from facade_gis.core.errors import DiskFull, OutputError
 from facade_gis.core.layers import Feature, Layer
 from facade_gis.core.progress import Progress
+from facade_gis.io.facade_layers import LAYOUT, PLACED_FIELDS, WALL_FIELDS
 from facade_gis.io.folders import BATCH_MARK, is_batch
 from facade_gis.io.records import has_corrections
 from facade_gis.io.reports import write_report
@@ -28,18 +28,10 @@ from facade_gis.io.vectors import Package, packaged
 from facade_gis.jobs.lines import Json
 from facade_gis.jobs.pool import pooled
 
-TABLE_FIELDS = WALL_FIELDS | {
-    "status": str,
-    "needs_look": bool,
-    "reason": str,
-    "picture": str,
-    "object_id": str,
-    "seen": float,
-}
 OPENING_LAYERS = {
-    "openings": Layer("Polygon", PLACED_OPENING_FIELDS, []),
-    "openings_3d": Layer("Polygon Z", PLACED_OPENING_FIELDS, []),
-    "walls": Layer("LineString", TABLE_FIELDS, []),
+    "openings": Layer("Polygon", PLACED_FIELDS, []),
+    "openings_3d": Layer("Polygon Z", PLACED_FIELDS, []),
+    "walls": Layer("LineString", WALL_FIELDS, []),
 }
 _TOTALS = ("windows", "doors", "shops", "inferred")
 #: Called with each item's folder and outcome, in the order of the items.
@@ -93,7 +85,7 @@ class Job:
                 ) as file,
             ):
                 merger, table = _Merger(package, layers), csv.writer(file)
-                table.writerow(TABLE_FIELDS)
+                table.writerow(WALL_FIELDS)
                 for number, (item, outcome) in enumerate(outcomes, 1):
                     if outcome.get("fatal"):
                         raise DiskFull(f"{outcome['error']}; make room and run again to go on")
@@ -101,7 +93,7 @@ class Job:
                         logging.getLogger("facade_gis").warning("%s", warning)
                     edited = outcome.get("resumed") and corrected_in(self.folder / item.name)
                     row = merger.add(item, outcome, edited or None)
-                    table.writerow(_cell(row.get(key)) for key in TABLE_FIELDS)
+                    table.writerow(_cell(row.get(key)) for key in WALL_FIELDS)
                     if self.each and (item.request or row["status"] == "failed"):
                         self.each(self.folder / item.name, outcome or {"error": row["reason"]})
                     self.progress(0.98 * item.done, f"{number} done")
@@ -167,7 +159,7 @@ class _Merger:
         crs = _crs(outcome["crs"]) if outcome.get("crs") else item.crs
         if any(shapes.values()) and not self._has_shapes:
             self._package.crs, self._has_shapes = crs, True
-        doubts = _doubts(report)
+        doubts = list(report.get("doubts", []))
         if edited:
             doubts.append(
                 f"You edited {item.name}/{edited.name}. The merged layers and totals do not show "
@@ -205,17 +197,6 @@ _crs = lru_cache(8)(pyproj.CRS.from_wkt)
 
 def _on_earth(crs: pyproj.CRS | None) -> bool | None:
     return None if crs is None else not crs.is_engineering
-
-
-def _doubts(report: Json) -> list[str]:
-    doubts = list(report.get("doubts", []))
-    if "windows" in report and report.get("status", "done") == "done":
-        openings = report["windows"] + report["doors"] + report["shops"]
-        if not openings:
-            doubts.append("No opening was found.")
-        elif report["inferred"] > openings / 3:
-            doubts.append("Over a third of its openings are hidden, and were inferred.")
-    return doubts
 
 
 def _cell(value: Any) -> Any:

@@ -10,18 +10,17 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
+from importlib import import_module
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-import facade_gis
 from facade_gis.core.errors import DiskFull
 from facade_gis.io.records import digest, read_record
 from facade_gis.io.reports import relative
 from facade_gis.io.staging import write_error
 from facade_gis.jobs.lines import Json, failure, serve
-from facade_gis.vision.runtime import SHIPPED, use_one_core
 
 _DONE = ".done.json"
 
@@ -29,11 +28,10 @@ _DONE = ".done.json"
 def perform(request: Json) -> Json:
     """Write an item's folder, unless it is there from the same inputs and settings.
 
-    A request has a `command` with `options`, a `folder`, and its `files`: an `image` with an
-    optional `placement`, or else a wall's `texture`. The outcome is a report with features, or an
-    `error`.
+    A request names its `folder`, the `files` that it reads, and the module that does the `work`.
+    That has a function `work`, which takes the request and returns the outcome and the names of
+    the files written. The outcome of a failure has an `error`.
     """
-    use_one_core()
     folder, warnings = Path(request["folder"]), BufferingHandler(sys.maxsize)
     logging.getLogger("facade_gis").addHandler(warnings)
     try:
@@ -47,8 +45,7 @@ def perform(request: Json) -> Json:
                 and (done["dated"] == dated() or done["hashed"] == hashed())  # a copy has new dates
             ):
                 return done["outcome"] | {"resumed": True}
-        from facade_gis.jobs.items import work  # numba and more, which a resumed item spares
-
+        work = import_module(request["work"]).work  # slow to load, which a resumed item spares
         inputs = {"dated": dated(), "hashed": hashed()}
         outcome, written = work(request)
         if written:
@@ -101,7 +98,7 @@ def _fingerprint(request: Json, folder: Path, stamp: Callable[[Path], object]) -
         is_path = isinstance(value, str) and os.path.isabs(value)
         return relative(Path(value), folder) if is_path else value
 
-    facts = [facade_gis.__version__, SHIPPED.stat().st_size, movable(request)]
+    facts = [movable(request)]
     for path in map(Path, request["files"]):
         suffix = path.suffix
         worlds = f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld", f"{suffix}.aux.xml"

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from facade_gis.commands.features import PLACED_OPENING_FIELDS
 from facade_gis.core.arrays import Array, Bytes
-from facade_gis.core.classes import label_named
 from facade_gis.core.errors import InputError
+from facade_gis.core.facade import Element
 from facade_gis.core.grid import Grid
+from facade_gis.core.layers import transformed
+from facade_gis.io.facade_layers import OUR_FIELDS, element_from
 from facade_gis.io.paths import PathLike
 from facade_gis.io.vectors import read_features
 from facade_gis.vision.boxes import Box, Detection
@@ -21,8 +21,11 @@ from facade_gis.vision.repetition import (
     example_at,
 )
 
-MAX_EXAMPLES = 20
+MAX_EXAMPLES = 20  # kinds of element; far more than a façade has
 _LEAST_SIDE = 4  # pixels
+# Shares of a shape's box; choices. Below the first it is a sliver, below the second a rectangle
+# is askew, and above the third it is the box itself.
+_SLIVER, _ASKEW, _WHOLE = 0.15, 0.85, 0.98
 Numbers = Sequence[float] | Sequence[Sequence[float]]
 
 
@@ -75,7 +78,7 @@ def _checked_bounds(shape: shapely.Geometry, size: tuple[int, ...]) -> Box:
         raise InputError(
             f"the example has no area; it must be at least {_LEAST_SIDE} pixels each way"
         )
-    if shapely.get_dimensions(shape) == 2 and shape.area < 0.15 * bounds.area:
+    if shapely.get_dimensions(shape) == 2 and shape.area < _SLIVER * bounds.area:
         raise InputError("the example is a sliver; draw it around the whole element")
     return bounds
 
@@ -83,7 +86,7 @@ def _checked_bounds(shape: shapely.Geometry, size: tuple[int, ...]) -> Box:
 def example_from(shape: shapely.Geometry, name: str, image: Bytes, prior: NetworkPrior) -> Example:
     bounds = _checked_bounds(shape, image.shape)
     # A box drawn north-up on a rotated picture fits nothing, but still points at the element.
-    askew = shape.area > 0.99 * shape.oriented_envelope.area and shape.area < 0.85 * bounds.area
+    askew = shape.area > _WHOLE * shape.oriented_envelope.area and shape.area < _ASKEW * bounds.area
     if askew or not shapely.get_dimensions(shape):
         return Example(example_at(image, *bounds.centre, prior), name)
     return Example(bounds, name, _outline(shape, bounds))
@@ -91,32 +94,30 @@ def example_from(shape: shapely.Geometry, name: str, image: Bytes, prior: Networ
 
 def _outline(shape: shapely.Geometry, bounds: Box) -> Array | None:
     """Return a polygon in fractions of its box, or None if it is that box."""
-    if not 0 < shape.area < 0.98 * bounds.area:
+    if not 0 < shape.area < _WHOLE * bounds.area:
         return None
     ring = max(shapely.get_parts(shape), key=lambda part: part.area).exterior
     return (np.array(ring.coords[:-1]) - bounds[:2]) / (bounds.width, bounds.height)
 
 
-class Earlier(NamedTuple):
-    """An opening from a file, the `flags` that only `parse` could tell, and the user's fields."""
-
-    element: Detection
-    flags: dict[str, Any]
-    own: dict[str, Any]
-
-
-def read_openings(path: Path, grid: Grid) -> tuple[list[Earlier], dict[str, type]]:
-    """Read openings back, and the types of the fields that the user added."""
-    found, fields, ours = [], {}, {*PLACED_OPENING_FIELDS, "fid"}
+def read_openings(
+    path: Path, grid: Grid
+) -> tuple[list[tuple[Element, Detection]], dict[str, type]]:
+    """Read openings back, each also as a detection, and the types of the user's fields."""
+    found, fields = [], {}
     for shape, row in read_features(path, grid):
-        bounds, name = Box(*shape.bounds), row.text("class") or "window"
-        if not shape.area or bounds.clipped(grid.upright_shape).area <= 0:
+        box = Box(*shape.bounds)
+        if not shape.area or box.clipped(grid.upright_shape).area <= 0:
             raise InputError(f"{path}: not all of it is polygons that lie on this picture")
-        outline, stated = _outline(shape, bounds), row.figure("confidence")
+        element, outline = (
+            element_from(row, transformed(shape, grid.to_plane)),
+            _outline(shape, box),
+        )
         corners = None if outline is None else tuple(map(tuple, outline.tolist()))
-        confidence = 1 if stated is None else stated
-        flags = {key: row.flag(key) for key in ("inferred", "behind_balcony", "in_roof")}
-        element = Detection(label_named(name), bounds, confidence, flags["inferred"], name, corners)
-        found.append(Earlier(element, flags, row.others(ours)))
-        fields = row.header.others(ours)
+        confidence = 1 if element.confidence is None else element.confidence
+        detection = Detection(
+            element.label, box, confidence, element.inferred, element.name, corners
+        )
+        found.append((element, detection))
+        fields = row.header.others(OUR_FIELDS)
     return found, fields

@@ -4,15 +4,18 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from facade_gis.core.arrays import Array, Bytes
 from facade_gis.core.camera import FOCAL_LENGTHS
-from facade_gis.core.errors import InputError
+from facade_gis.core.doubts import Doubt
+from facade_gis.core.errors import InputError, about
 from facade_gis.core.grid import PLAIN, Grid
 from facade_gis.core.rasters import Raster
+from facade_gis.core.view import View
+from facade_gis.pipeline import Parsed, Settings, parse_view
 from facade_gis.vision.rectify.camera import Lens, Projection, mapped
 from facade_gis.vision.rectify.facades import (
     FacadeRegion,
@@ -25,10 +28,22 @@ from facade_gis.vision.rectify.lines import find_segments
 from facade_gis.vision.rectify.planes import Plane, find_planes, frontal
 from facade_gis.vision.scores import resized, zoomed
 
+# Pixels in which lines are looked for, and for a first test of obliqueness; choices.
 _LINE_PIXELS, _QUICK_PIXELS = 640_000, 100_000
+_QUICK_MARGIN = 0.5  # degrees, since the first test is less exact
 #: Degrees of tilt. Below the first a picture counts as rectified; rectangles fit up to the second.
 STRAIGHT, TOLERABLE = 1.5, 3.5
 _UNSEEN = {"left": "left end", "right": "right end", "base": "base"}
+_PROPORTIONS = Doubt(
+    "proportions",
+    "The true proportions could not be recovered from this view, and are those of the likeliest "
+    "lens. Give the focal length.",
+)
+_LENS = Doubt(
+    "lens",
+    "The photo's lines do not fit its focal length, as after cropping, so its proportions come "
+    "from the lines. They are off if it was cropped on one side.",
+)
 
 
 @dataclass(frozen=True)
@@ -46,28 +61,57 @@ class Rectified:
     storey: float | None = None
     lens_overruled: bool = False
 
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        doubts = []
+        if self.aspect_from is None:
+            doubts.append(_PROPORTIONS)
+        elif self.lens_overruled:
+            doubts.append(_LENS)
+        if missing := " and ".join(_UNSEEN[name] for name in self.unseen if name in _UNSEEN):
+            text = f"The façade's {missing} could not be seen, so the photo's edge stands in."
+            doubts.append(Doubt("edge_unseen", text))
+        return tuple(doubts)
+
+    def view_from(self, photo: View) -> View:
+        """Return the façade as a view, with the doubts of its photo and its own."""
+        doubts = tuple(dict.fromkeys(photo.doubts + self.doubts))
+        return replace(photo, raster=self.raster, doubts=doubts)
+
     def report(self) -> dict[str, Any]:
-        missing = [_UNSEEN[name] for name in self.unseen if name in _UNSEEN]
-        doubts = [
-            "The true proportions could not be recovered from this view, and are those of "
-            "the likeliest lens. Give the focal length."
-        ] * (self.aspect_from is None)
-        if self.lens_overruled and self.aspect_from:
-            doubts.append(
-                "The photo's lines do not fit its focal length, as after cropping, so its "
-                "proportions come from the lines. They are off if it was cropped on one side."
-            )
-        if missing:
-            doubts.append(
-                f"The façade's {' and '.join(missing)} could not be seen, so the photo's edge "
-                "stands in."
-            )
         return {
             "homography": (self.homography / self.homography[2, 2]).tolist(),
             "aspect_from": self.aspect_from,
             "unseen": list(self.unseen),
-            "doubts": doubts,
         }
+
+
+class Part(NamedTuple):
+    """One façade of a picture, and how it was turned head-on, if it had to be."""
+
+    parsed: Parsed
+    rectified: Rectified | None = None
+
+    @property
+    def to_pixels(self) -> Array:
+        """The homography from the façade's plane to the pixels of the picture that was given."""
+        to_view = np.reshape(~self.parsed.view.raster.grid.to_plane, (3, 3))
+        return np.linalg.inv(self.rectified.homography) @ to_view if self.rectified else to_view
+
+
+def parse_picture(view: View, settings: Settings) -> list[Part]:
+    """Parse a head-on picture as it is, and an oblique photo façade by façade."""
+    if not (photo := Photo(view.raster, settings.model)).is_oblique:
+        return [Part(parse_view(view, settings))]
+    with about(view.source):
+        facades = photo.facades()
+    parts = []
+    for number, facade in enumerate(facades, 1):
+        name = view.wall_id if number == 1 else f"{view.wall_id}-{number}"
+        parts.append(
+            Part(parse_view(replace(facade.view_from(view), wall_id=name), settings), facade)
+        )
+    return parts
 
 
 def taken_at(raster: Raster) -> dict[str, Any]:
@@ -104,7 +148,9 @@ class Photo:
         """A georeferenced picture never is, whatever it shows."""
         if self.raster.grid.crs or self.raster.grid.transform != PLAIN:
             return False
-        if frontal(find_planes(find_segments(self._small, _QUICK_PIXELS)), TOLERABLE - 0.5):
+        if frontal(
+            find_planes(find_segments(self._small, _QUICK_PIXELS)), TOLERABLE - _QUICK_MARGIN
+        ):
             return False
         return bool(self.planes) and not frontal(self.planes, TOLERABLE)
 

@@ -1,6 +1,5 @@
 """Façades whose openings are known, because a user has corrected them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,35 +8,46 @@ import shapely
 
 from facade_gis.core.arrays import Mask
 from facade_gis.core.classes import Label, label_named
-from facade_gis.core.errors import InputError
-from facade_gis.core.rasters import Raster
+from facade_gis.core.errors import InputError, about
+from facade_gis.core.layers import transformed
+from facade_gis.core.view import View
 from facade_gis.io.corrections import corrected_example
-from facade_gis.io.paths import PICTURES, PathLike, as_paths
-from facade_gis.io.raster_reading import read_raster
+from facade_gis.io.paths import PICTURES, Paths, as_paths
 from facade_gis.io.records import has_corrections, read_record
 from facade_gis.io.reports import read_report
 from facade_gis.io.rows import Row
 from facade_gis.io.staging import REPORT, renamed
 from facade_gis.io.vectors import read_features
-from facade_gis.sources.inputs import about, codes, read_companion
+from facade_gis.sources.companions import codes, read_companion
 from facade_gis.sources.photos import Photo
-from facade_gis.vision.boxes import Box
-from facade_gis.vision.openings import survey
-from facade_gis.vision.rectify.camera import mapped
+from facade_gis.sources.pictures import read_view
+from facade_gis.vision.openings import facade_of
+from facade_gis.vision.rectify.facades import warped
 from facade_gis.vision.tracing import trace
 
-Paths = PathLike | Sequence[PathLike]
-MAX_EXAMPLES = 200
+MAX_EXAMPLES = 200  # façades; more would not fit in memory
+_LEAST_INSIDE = 0.6  # of an opening; a choice
 _SIDECARS = (".gpkg", ".geojson", ".shp", ".fgb", ".png")
 
 
 @dataclass(frozen=True)
 class Known:
-    """A head-on picture, its openings in pixels, and the pixels that they speak for."""
+    """A picture, its openings in pixels, and the pixels that they speak for."""
 
-    raster: Raster
-    openings: list[tuple[Label, Box]]
+    view: View
+    openings: list[tuple[Label, shapely.Geometry]]
     judged: Mask
+
+    def head_on(self, model: Path | None) -> "Known":
+        """Return an oblique photo's main façade, as `parse` would see it."""
+        if not (photo := Photo(self.view.raster, model)).is_oblique:
+            return self
+        facade = photo.facades()[0]
+        moved = [(label, transformed(shape, facade.homography)) for label, shape in self.openings]
+        shape = facade.raster.shape
+        judged = warped(self.judged.view(np.uint8), facade.homography, shape, blend=False) > 0
+        valid = True if facade.raster.valid is None else facade.raster.valid
+        return Known(facade.view_from(self.view), _inside(moved, shape), judged & valid)
 
 
 @dataclass(frozen=True)
@@ -49,47 +59,50 @@ class Example:
     names: tuple[str, ...] = ()
 
     def read(self) -> Known:
-        raster = read_raster(self.picture)
+        view = read_view(self.picture)
+        raster = view.raster
         if self.answers[0].suffix.lower() == ".png":
-            return self._from_labels(raster)
+            return self._from_labels(view)
         features = [f for path in self.answers for f in read_features(path, raster.grid)]
         if self.names:
             names = (raster.grid.wall.wall_id,) if raster.grid.wall else self.names
             features = [f for f in features if f[1].text("wall_id") in names]
             if not features:
                 raise InputError(f"{self.picture}: no opening has its wall_id, {names[0]!r}")
-        if (photo := Photo(raster)).is_oblique:
-            facade = photo.facades()[0]
-            raster = facade.raster
-            features = [
-                (shapely.transform(s, lambda p: mapped(facade.homography, p)), v)
-                for s, v in features
-            ]
-        openings = [
-            (label, box)
-            for shape, row in features
-            if (label := _label(row))
-            and (box := Box(*shape.bounds).clipped(raster.shape)).area > 0.6 * shape.envelope.area
-        ]
+        labelled = [(label, shape) for shape, row in features if (label := _label(row))]
+        openings = _inside(labelled, raster.shape)
         if features and not openings:
             raise InputError(
                 f"{self.answers[0]}: none of its windows or doors lies on {self.picture}"
             )
         return Known(
-            raster, openings, np.ones(raster.shape, bool) if raster.valid is None else raster.valid
+            view, openings, np.ones(raster.shape, bool) if raster.valid is None else raster.valid
         )
 
-    def _from_labels(self, raster: Raster) -> Known:
-        other = read_companion(self.answers[0], raster)
+    def _from_labels(self, view: View) -> Known:
+        other = read_companion(self.answers[0], view.raster)
         with about(self.answers[0]):
-            if other.shape != raster.shape:
+            if other.shape != view.raster.shape:
                 raise InputError("labels must have their picture's size")
             labels = codes(other)
-            found = survey(trace(labels, np.zeros(labels.shape, bool))).openings
+            found = facade_of(trace(labels), view).openings
         judged = ~np.isin(labels, (Label.VOID, Label.BACKGROUND, Label.BLIND))
         if not judged.any():
             raise InputError(f"{self.answers[0]}: it labels no façade")
-        return Known(raster, [(opening.label, opening.box) for opening in found], judged)
+        to_pixels = ~view.raster.grid.to_plane
+        return Known(view, [(o.label, transformed(o.outline, to_pixels)) for o in found], judged)
+
+
+def _inside(
+    openings: list[tuple[Label, shapely.Geometry]], shape: tuple[int, int]
+) -> list[tuple[Label, shapely.Geometry]]:
+    """Cut openings off at the picture's edges, and drop those of which too little is left."""
+    frame = shapely.box(0, 0, *shape[::-1])
+    return [
+        (label, whole if frame.covers(whole.envelope) else part)
+        for label, whole in openings
+        if (part := whole.envelope.intersection(frame)).area > _LEAST_INSIDE * whole.envelope.area
+    ]
 
 
 def _label(row: Row) -> Label:

@@ -2,15 +2,18 @@
 
 import cv2
 import numpy as np
+import shapely
+from affine import Affine
 
-from facade_gis.core.arrays import Bytes, Mask
+from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.core.classes import COLOURS, INFERRED, Label
+from facade_gis.core.facade import Facade
+from facade_gis.core.layers import transformed
 from facade_gis.core.rasters import Raster
-from facade_gis.vision.boxes import Box, Outline, outline_of
-from facade_gis.vision.openings import Survey
+from facade_gis.vision.boxes import Box, outline_of
 from facade_gis.vision.scores import resized, zoomed
 
-_LONGEST = 1600
+_LONGEST = 1600  # pixels; enough for a screen
 _PALETTE = np.array([COLOURS[label] for label in Label], np.uint8)
 
 
@@ -43,29 +46,26 @@ def tinted(raster: Raster, labels: Bytes, strength: float = 0.3) -> Bytes:
     return _whitened(mixed, raster.valid)
 
 
-def outline(
-    canvas: Bytes,
-    box: Box,
-    shape: tuple[int, int],
-    colour: tuple[int, ...],
-    width: int = 2,
-    form: Outline | None = None,
+def outline(canvas: Bytes, box: Box, shape: tuple[int, int], colour: tuple[int, ...]) -> None:
+    """Draw a box that was measured on a grid of this shape."""
+    _draw(canvas, outline_of(box), shape, colour, 2)
+
+
+def draw_facade(
+    canvas: Bytes, facade: Facade, to_pixels: Affine | Array, shape: tuple[int, int]
 ) -> None:
-    """Draw a box, or a form inside it, that was measured on a grid of this shape."""
-    corners = outline_of(box.scaled(canvas.shape[1] / shape[1], canvas.shape[0] / shape[0]), form)
-    cv2.polylines(canvas, [np.rint(corners - 0.5).astype(np.int32)], True, colour, width)
+    """Outline the elements. `to_pixels` leads from their plane to a picture of this shape."""
+    pens = [(balcony, COLOURS[Label.BALCONY], 1) for balcony in facade.balconies]
+    for opening in facade.openings:
+        colour = INFERRED if opening.inferred else COLOURS[opening.label or Label.BALCONY]
+        pens.append((opening, colour, 2))
+    outlines = transformed([element.outline for element, *_ in pens], to_pixels)
+    for polygon, (_, colour, width) in zip(outlines, pens, strict=True):
+        _draw(canvas, shapely.get_coordinates(polygon), shape, colour, width)
 
 
-def with_openings(canvas: Bytes, survey: Survey, shape: tuple[int, int]) -> Bytes:
-    for balcony in survey.balconies:
-        outline(canvas, balcony.box, shape, COLOURS[Label.BALCONY], 1)
-    for opening in survey.openings:
-        outline(
-            canvas,
-            opening.box,
-            shape,
-            INFERRED if opening.inferred else COLOURS[opening.label or Label.BALCONY],
-            2,
-            opening.outline,
-        )
-    return canvas
+def _draw(
+    canvas: Bytes, corners: Array, shape: tuple[int, int], colour: tuple[int, ...], width: int
+) -> None:
+    scaled = corners * np.divide(canvas.shape[1::-1], shape[::-1])
+    cv2.polylines(canvas, [np.rint(scaled - 0.5).astype(np.int32)], True, colour, width)

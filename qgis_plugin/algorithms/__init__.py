@@ -1,25 +1,15 @@
-"""One file for each algorithm: its parameters, its help, and the command that it builds."""
+"""One module for each algorithm: its parameters, its help, and the command that it builds."""
 
-from .batch import Batch
-from .classify import Classify
-from .demo import Demo
-from .editwall import EditWall
-from .enrich import Enrich
-from .evaluate import Evaluate
-from .inpaint import Inpaint
-from .lattice import Lattice
-from .parse import Parse
-from .place import Place
-from .rectify import Rectify
-from .repeat import Repeat
-from .setup import SetUp
-from .street import Street
-from .symmetry import Symmetry
-from .train import Train
-from .vectorize import Vectorize
-from .walls import Walls
+from importlib import import_module
+from pkgutil import iter_modules
 
-ALGORITHMS = (
-    SetUp, Demo, Rectify, Place, Parse, Repeat, Inpaint, Street, Batch, Walls, EditWall, Enrich,
-    Train, Evaluate, Classify, Symmetry, Lattice, Vectorize,
-)  # fmt: skip
+from .base import Algorithm
+
+#: Each class that has a title, and the name of its module.
+ALGORITHMS = [
+    value
+    for module in iter_modules(__path__)
+    for name, value in vars(import_module(f".{module.name}", __name__)).items()
+    if name.lower() == module.name and isinstance(value, type) and issubclass(value, Algorithm)
+    if value.title
+]

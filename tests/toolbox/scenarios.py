@@ -290,6 +290,14 @@ def from_street_to_corrected_model(folder):
     new = core.QgsVectorLayerUtils.createFeature(openings, drawn)
     assert (new["wall_id"], new["class"]) == ("front", "window") and openings.addFeature(new)
 
+    measured = run("measure", INPUT=openings, INPUT_WALLS=walls, OUTPUT=TEMPORARY, WALLS=TEMPORARY)
+    assert [wall["windows"] for wall in measured["WALLS"].getFeatures("status = 'done'")] == [
+        32,
+        38,
+    ]
+    (drawn,) = measured["OUTPUT"].getFeatures("class = 'window' and width_m > 2.9")
+    assert drawn["floor"] == 4 and drawn["opening_id"] and measured["OUTPUT"].crs() == walls.crs()
+
     layers = dict.fromkeys(("REPORT", "OPENINGS_3D", "SURFACES_3D", "OUTPUT"), TEMPORARY)
     made = run(
         "enrich",

@@ -1,97 +1,42 @@
-"""A picture with its class scores: the shipped network's, or those that the user brings."""
+"""Rasters that a user brings along with a picture: masks, labels and class scores."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.core.classes import SCORED, Label
-from facade_gis.core.errors import InputError
-from facade_gis.core.progress import Progress
+from facade_gis.core.errors import InputError, about
 from facade_gis.core.rasters import Raster
-from facade_gis.io.paths import PathLike
-from facade_gis.io.raster_reading import read_raster
+from facade_gis.io.paths import files_among
+from facade_gis.io.result import Result
 from facade_gis.io.vectors import is_vector, read_covered
-from facade_gis.vision.classify import classify
-from facade_gis.vision.runtime import session
-from facade_gis.vision.scores import (
-    BANDS,
-    STOREY_METRES,
-    Scores,
-    from_labels,
-    from_likelihoods,
-    resized,
-)
+from facade_gis.sources.pictures import Picture, raster_of, source_of
+from facade_gis.vision.scores import BANDS, Scores, from_labels, from_likelihoods, resized
+
+_SUM_TOLERANCE = 0.05  # by which chances may miss a sum of 1, 100 or 255; a choice
 
 
-@dataclass(frozen=True)
-class Scored:
-    inputs: tuple[Path, ...]
-    raster: Raster
-    scores: Scores
-
-    @property
-    def grey(self) -> Bytes:
-        """The picture on the scores' grid."""
-        return resized(cv2.cvtColor(self.raster.rgb, cv2.COLOR_RGB2GRAY), self.scores.shape)
-
-
-@contextmanager
-def about(path: Path) -> Iterator[None]:
-    """Name the file in errors from the methods, which know of no files."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def model_path(model: PathLike | None) -> Path | None:
-    """Check a user's model file before any long work starts."""
-    if model is None:
-        return None
-    session(Path(model))
-    return Path(model)
-
-
-def read_scored(image: PathLike, model: PathLike | None, progress: Progress) -> Scored:
-    progress(0, "Reading the picture")
-    raster = read_raster(Path(image))
-    progress(0.15, "Finding walls, windows and trees")
-    return score(Path(image), raster, model_path(model))
-
-
-def score(
-    path: Path, raster: Raster, model: Path | None, *, image: Bytes | None = None, detail: float = 1
-) -> Scored:
-    """Run the network on a raster, or on an `image` in its stead, from the scale that it states."""
-    pixel, shown = raster.grid.to_wall, raster.rgb if image is None else image
-    aspect, storey = (pixel.a / -pixel.e, STOREY_METRES / -pixel.e) if pixel else (1, None)
-    with about(path):
-        scores = classify(
-            shown, valid=raster.valid, aspect=aspect, storey=storey, detail=detail, model=model
-        )
-    return Scored((path,), raster, scores)
-
-
-def read_other_scores(
-    path: Path, raster: Raster, scores: PathLike | None, labels: PathLike | None
-) -> Scored:
+def read_scores(picture: Raster, scores: Picture | None, labels: Picture | None) -> Scores | None:
+    """Read another model's scores or labels, if either is given."""
     if scores is not None and labels is not None:
         raise InputError("give either class scores or labels, not both")
-    other = read_companion(given := Path(scores or labels or ""), raster)
-    with about(given):
-        found = _likelihoods(other) if labels is None else from_labels(codes(other))
-    return Scored((path, given), raster, found.within(raster.valid))
+    if (given := labels if scores is None else scores) is None:
+        return None
+    other = read_companion(given, picture, "labels" if scores is None else "scores")
+    with about(source_of(given)):
+        found = from_labels(codes(other)) if scores is None else _likelihoods(other)
+    return found.within(picture.valid)
 
 
-def read_companion(path: Path, picture: Raster) -> Raster:
-    """Read a raster that covers the same ground as a picture, at any resolution."""
-    other = read_raster(path)
-    turned = picture.grid.orientation != 1 and other.grid.orientation == 1
+def read_companion(given: Picture, picture: Raster, name: str = "labels") -> Raster:
+    """Read a raster that covers the same ground as a picture, at any resolution.
+
+    `name` is the raster to take from a result.
+    """
+    other, path = raster_of(given, (name,)), source_of(given) or "the array"
+    is_stored = bool(files_among(given))  # an array is as one looks at it
+    turned = is_stored and picture.grid.orientation != 1 and other.grid.orientation == 1
     if turned and _same_proportions(other.shape, picture.grid.shape):
         if _same_proportions(other.shape, picture.shape):
             raise InputError(
@@ -110,11 +55,12 @@ def read_companion(path: Path, picture: Raster) -> Raster:
     return other
 
 
-def read_mask(path: Path, picture: Raster) -> Mask:
+def read_mask(given: Picture, picture: Raster) -> Mask:
     """Return the picture's pixels that polygons cover, or on which another raster is not zero."""
-    if is_vector(path):
+    for path in filter(is_vector, files_among(given)):
         return read_covered(path, picture.grid)
-    other = read_companion(path, picture).in_colour()
+    other = read_companion(given, picture, "occlusion")
+    other = other if isinstance(given, Result) else other.in_colour()
     marked = (other.bands != 0).any(0)
     if other.valid is not None:  # black strokes on a clear layer are a mask too
         marked &= other.valid
@@ -155,7 +101,9 @@ def _likelihoods(raster: Raster) -> Scores:
         values *= raster.valid
     classes = [index for index, name in enumerate(names) if name in BANDS[: len(SCORED)]]
     whole = values[classes].sum(0).max()
-    chances = any(abs(whole / full - 1) < 0.05 for full in (1, 100, 255)) or values.max() <= 1
+    chances = (
+        any(abs(whole / full - 1) < _SUM_TOLERANCE for full in (1, 100, 255)) or values.max() <= 1
+    )
     if values.min() < 0 or (raster.bands.dtype.kind == "f" and not chances):
         odds = np.exp(values[classes] - values[classes].max(0))
         values = 0.5 + 0.5 * np.tanh(values / 2)

@@ -1,0 +1,116 @@
+"""Façades again from the layers `openings` and `walls`, which a user may have edited."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyproj
+import shapely
+
+from facade_gis.core.crs import LOCAL, reprojected
+from facade_gis.core.errors import InputError
+from facade_gis.core.facade import Element
+from facade_gis.core.layers import Layer, transformed
+from facade_gis.core.wall import Wall
+from facade_gis.io.facade_layers import OUR_FIELDS, element_from
+from facade_gis.io.rows import Header, Row, stored_base
+from facade_gis.io.tables import Table, layers_in
+
+_NAMES = ("walls", "openings", "balconies")
+_UNPLACED = "it has no layer of walls; place the picture before parsing it"
+
+
+@dataclass
+class Edited:
+    """A row of `walls`, its wall if it has a line and a height, and the elements on that."""
+
+    row: Row
+    wall: Wall | None
+    elements: list[Element] = field(default_factory=list)
+
+
+class EditedLayers:
+    """`walls` are by their id. `own_fields` are those that the user added to the openings."""
+
+    def __init__(self, rows: Mapping[str, list[Row]], crs: pyproj.CRS) -> None:
+        self.crs, self.has_balconies = crs, "balconies" in rows
+        self.own_fields: dict[str, type] = {}
+        self.walls: dict[str, Edited] = {}
+        for row in rows["walls"]:
+            if (name := row.text("wall_id") or f"row-{row.number}") in self.walls:
+                raise row.error(f"another wall has the wall_id {name!r} too")
+            self.walls[name] = Edited(row, wall_from(row, name, crs))
+        self._placed = [edited for edited in self.walls.values() if edited.wall]
+        self._pictures = shapely.STRtree([_picture(e.wall) for e in self._placed if e.wall])
+        for row in (*rows["openings"], *rows.get("balconies", ())):
+            self.own_fields |= row.header.others(OUR_FIELDS)
+            self._add(row)
+
+    @classmethod
+    def from_file(cls, path: Path) -> "EditedLayers":
+        if path.suffix.lower() == ".geojson":
+            files = {name: path.with_name(f"{name}.geojson") for name in _NAMES} | {
+                "openings": path
+            }
+            tables = {name: Table(file) for name, file in files.items() if file.exists()}
+        else:
+            tables = {name: Table(path, name) for name in _NAMES if name in layers_in(path)}
+        if not tables.keys() >= {"walls", "openings"}:
+            raise InputError(f"{path}: {_UNPLACED}")
+        crs, rows = tables["walls"].crs or LOCAL, defaultdict[str, list[Row]](list)
+        for name, table in tables.items():
+            rows[name] += [
+                Row(r.source, r.number, reprojected(r.geometry, table.crs, crs), r.header, r.cells)
+                for r in table.rows()
+            ]
+        return cls(rows, crs)
+
+    @classmethod
+    def from_layers(cls, layers: Mapping[str, Layer], crs: pyproj.CRS | None) -> "EditedLayers":
+        if not layers.keys() >= {"walls", "openings"}:
+            raise InputError(f"the result cannot be measured: {_UNPLACED}")
+        rows = {name: list(_rows(name, layers[name])) for name in _NAMES if name in layers}
+        return cls(rows, crs or LOCAL)
+
+    def _add(self, row: Row) -> None:
+        parts = shapely.get_parts(row.geometry)
+        if not len(parts) or not all(isinstance(p, shapely.Polygon) and p.area for p in parts):
+            raise row.error("it is no polygon; draw it again, or delete it")
+        if name := row.text("wall_id"):
+            owners = [self.walls[name]] if name in self.walls else []
+        else:
+            under = self._pictures.query(shapely.centroid(row.geometry), "intersects")
+            owners = [self._placed[index] for index in under]
+        if len(owners) != 1 or not (wall := owners[0].wall):
+            raise row.error("its wall is not known; give it the wall_id of a wall that has a line")
+        owners[0].elements += [element_from(row, p) for p in transformed(parts, ~wall.to_map)]
+
+
+def wall_from(row: Row, name: str, crs: pyproj.CRS) -> Wall | None:
+    base, top = stored_base(row), row.metres("top_height_m")
+    if not row.geometry or top is None:
+        return None
+    if base is not None and top <= base:  # the user gave a base, and left the top
+        top += base
+    left, right = map(tuple, shapely.get_coordinates(row.geometry)[[0, -1]].tolist())
+    return Wall(left, right, crs, base, top, name, row.text("building_id"))
+
+
+def _picture(wall: Wall) -> shapely.Polygon:
+    return transformed(shapely.box(0, 0, wall.length, wall.height), wall.to_map)
+
+
+def _rows(name: str, layer: Layer) -> Iterator[Row]:
+    """A script may have given features fields that their layer does not list."""
+    added = {
+        key: type(np.asarray(value).item())
+        for _, values in layer.features
+        for key, value in values.items()
+        if key not in layer.fields and value is not None
+    }
+    fields = {**layer.fields, **added}
+    header = Header(fields, fields.values())
+    for number, (shape, values) in enumerate(layer.features, 1):
+        yield Row(f"the layer {name}", number, shape, header, [values.get(key) for key in fields])

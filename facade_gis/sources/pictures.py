@@ -1,0 +1,61 @@
+"""One picture as a view: from a file, an array or an earlier result."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from facade_gis.core.arrays import Array
+from facade_gis.core.doubts import Doubt
+from facade_gis.core.errors import InputError
+from facade_gis.core.rasters import Raster
+from facade_gis.core.view import View
+from facade_gis.io.folders import folder_for
+from facade_gis.io.paths import PathLike
+from facade_gis.io.raster_reading import raster_from, read_raster
+from facade_gis.io.reports import read_report
+from facade_gis.io.result import Result
+from facade_gis.io.staging import REPORT
+
+Picture = PathLike | Array | Result
+#: The rasters of a result that are pictures, the latest stage first.
+_PICTURES = ("inpainted", "placed", "rectified")
+
+
+def read_view(given: Picture, out: PathLike | None = None) -> View:
+    """A wall that has no id yet is named after the folder that its results get in `out`."""
+    raster, source = raster_of(given), source_of(given)
+    view = View.from_tagged(raster, folder_for(source, out).name, source)
+    if source and source.name == "rectified.tif" and not raster.tags:
+        # Before version 0.3, these facts were only in the report beside it.
+        report = read_report(source.with_name(REPORT))
+        if "homography" in report:
+            doubts = tuple(Doubt("earlier", text) for text in report.get("doubts", ()))
+            return replace(view, doubts=doubts, rectified_from=source.absolute().parent.name)
+    return view
+
+
+def raster_of(given: Picture, names: tuple[str, ...] = _PICTURES) -> Raster:
+    """From a result, take the first raster that has one of these names."""
+    if isinstance(given, np.ndarray):
+        return raster_from(given)
+    if isinstance(given, Result):
+        if name := next((name for name in names if name in given.rasters), None):
+            return given.rasters[name]
+        raise InputError(f"this result of {given.command} has no raster {' or '.join(names)}")
+    if isinstance(given, str | os.PathLike):
+        return read_raster(Path(given))
+    raise InputError(f"a picture is a path, a numpy array or a Result, not {type(given).__name__}")
+
+
+def source_of(given: Picture | None) -> Path | None:
+    if isinstance(given, Result):
+        return given.inputs[0]
+    return Path(given) if isinstance(given, str | os.PathLike) else None
+
+
+def pictures_in(given: Picture) -> dict[str, Raster]:
+    """Return an earlier result's pictures. Polygons on them are of little use without them."""
+    rasters = given.rasters if isinstance(given, Result) else {}
+    return {name: rasters[name] for name in _PICTURES if name in rasters}

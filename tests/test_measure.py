@@ -1,0 +1,106 @@
+"""Openings that keep their ids, and totals that follow a user's edits."""
+
+import json
+
+import pyogrio
+import pytest
+import shapely
+from shapely import affinity
+
+import facade_gis
+from facade_gis.core.layers import Feature
+from tests.conftest import run_sql, saved
+
+LINE = {"line": (155000, 463000, 155014, 463000), "crs": 28992, "base_height": 2}
+
+
+@pytest.fixture
+def parsed(scene):
+    return facade_gis.parse(facade_gis.place(scene.image, **LINE))
+
+
+def by_id(result, layer="openings"):
+    return {f.properties["opening_id"]: f for f in result.layers[layer].features}
+
+
+@pytest.mark.parametrize("form", [None, "gpkg", "geojson"])
+def test_with_no_edit_nothing_changes(parsed, form, tmp_path):
+    if form:
+        parsed.save(tmp_path, vector_format=form)
+    again = facade_gis.measure(tmp_path / f"openings.{form}" if form else parsed)
+    assert len(by_id(parsed)) == 20 and by_id(again).keys() == by_id(parsed).keys()
+    for name in ("openings", "openings_3d"):
+        for key, (shape, values) in by_id(again, name).items():
+            assert values == pytest.approx(by_id(parsed, name)[key].properties, abs=0.0011)
+            assert shapely.hausdorff_distance(shape, by_id(parsed, name)[key].geometry) < 1e-5
+    [(_, row)], [(_, before)] = (r.layers["walls"].features for r in (again, parsed))
+    assert {key: row.get(key) for key in before} == pytest.approx(before, abs=0.0002)
+
+
+def test_sizes_floors_totals_and_3d_follow_edits(parsed):
+    features = parsed.layers["openings"].features
+    top = features[-1]
+    features[:] = [f for f in features if f.properties["floor"] == 0]
+    old, door = len(features), next(f for f in features if f.properties["class"] == "door")
+    door.properties["owner"] = "city"
+    features.append(Feature(affinity.translate(door.geometry, 6), dict(door.properties)))
+    features.append(Feature(shapely.box(155001, 463004.5, 155003, 463006), {}))
+
+    result = facade_gis.measure(parsed)
+    assert [result.report[key] for key in ("floors", "windows", "doors")] == [2, old, 2]
+    found = by_id(result)
+    assert len(found) == old + 2 and top.properties["opening_id"] not in found
+    assert found[door.properties["opening_id"]].geometry.hausdorff_distance(door.geometry) < 1e-6
+    assert [v["owner"] for _, v in found.values() if v["class"] == "door"] == ["city"] * 2
+    shape, drawn = result.layers["openings_3d"].features[-1]
+    sizes = [drawn[key] for key in ("floor", "column", "width_m", "height_m", "sill_height_m")]
+    assert sizes == pytest.approx([1, 0, 2, 1.5, 4.5], abs=0.002) and drawn["confidence"] is None
+    assert sorted({round(z, 2) for *_, z in shape.exterior.coords}) == [6.5, 8]
+    glazed = sum(v["area_m2"] for _, v in found.values() if v["class"] == "window")
+    ratio = glazed / parsed.report["wall_area_m2"]
+    assert result.report["window_to_wall_ratio"] == pytest.approx(ratio, abs=2e-4)
+
+
+def test_a_batch_with_edits_in_an_items_folder(scene, tmp_path):
+    saved(scene.image, tmp_path / "a.png")
+    (tmp_path / "walls.csv").write_text(
+        "image,x0,y0,x1,y1,wall_id\na.png,0,0,14,0,a\na.png,0,50,14,50,b\n,0,90,14,90,unseen\n"
+    )
+    out = facade_gis.batch("parse", walls=tmp_path / "walls.csv", crs=28992, out=tmp_path / "out")
+    run_sql(out.folder / "b" / "openings.gpkg", "DELETE FROM openings WHERE floor = 3")
+    result = facade_gis.measure(out.folder / "openings.gpkg", tmp_path / "again")
+    table = pyogrio.read_dataframe(result.folder / "openings.gpkg", layer="walls")
+    assert table["windows"].fillna(-1).tolist() == [19, 14, -1]
+    assert table["status"].tolist() == ["done", "done", "no picture"]
+    assert result.report["windows"] == 33 and len(by_id(result)) == 35
+
+
+def test_an_id_reaches_the_city_model_and_outlives_a_merge(tmp_path):
+    demo = facade_gis.demo(tmp_path)
+    ids = {key for key, (_, values) in by_id(demo).items() if not values["in_roof"]}
+    model = json.dumps(json.loads((demo.folder / "lod3.city.json").read_bytes()))
+    assert len(ids) > 30 and all(f'"opening_id": "{key}"' in model for key in ids)
+    report = pyogrio.read_dataframe(demo.folder / "lod3.city.report.gpkg", layer="openings_3d")
+    assert set(report["opening_id"]) == ids
+    merged = facade_gis.repeat(demo.folder / "placed.tif", merge=demo.folder / "openings.gpkg")
+    assert by_id(merged).keys() >= by_id(demo).keys()
+
+
+@pytest.mark.parametrize(
+    ("feature", "cause"),
+    [
+        (Feature(shapely.box(0, 0, 1, 1), {}), "row 21: its wall is not known"),
+        (Feature(shapely.Point(155001, 463001), {}), "row 21: it is no polygon"),
+    ],
+)
+def test_an_edit_that_cannot_be_measured_is_named(parsed, feature, cause):
+    parsed.layers["openings"].features.append(feature)
+    with pytest.raises(facade_gis.InputError, match=cause):
+        facade_gis.measure(parsed)
+
+
+def test_a_plain_picture_has_no_metres(picture, tmp_path):
+    result = facade_gis.parse(picture, tmp_path)
+    for given in (result, result.folder / "openings.gpkg"):
+        with pytest.raises(facade_gis.InputError, match="place the picture"):
+            facade_gis.measure(given)
