@@ -11,7 +11,11 @@ from facade_gis.core.classes import Label
 
 #: Corners in fractions of a box.
 Outline = tuple[tuple[float, ...], ...]
-RECTANGLE = np.array([(0.0, 1), (1, 1), (1, 0), (0, 0)])
+RECTANGLE = np.array([(0.0, 1), (1, 1), (1, 0), (0, 0)])  # the outline that fills its box
+# For measuring a storey; choices.
+_LEAST_AREA = 0.3  # share of the windows' upper quartile
+_LEAST_RISE, _USUAL_STOREY = 1.2, 2.1  # window heights
+_LEAST_STEPS = 3  # windows that have another above them
 
 
 class Box(NamedTuple):
@@ -133,14 +137,23 @@ def component_boxes(mask: Mask) -> list[Box]:
     return [Box(x, y, x + width, y + height) for x, y, width, height, _ in stats[1:].tolist()]
 
 
+def best_run(gains: Array) -> tuple[int, int]:
+    """Return the start and stop of the slice with the highest sum."""
+    total = np.concatenate([[0], np.cumsum(gains)])
+    stop = int((total - np.minimum.accumulate(total)).argmax())
+    return int(total[: stop + 1].argmin()), stop
+
+
 def storey_height(windows: list[Box]) -> float:
     """Measure a storey as the usual distance from a window to the next one up; NaN without any."""
     if not windows:
         return float("nan")
-    least = 0.3 * np.percentile([box.area for box in windows], 75)
+    least = _LEAST_AREA * np.percentile([box.area for box in windows], 75)
     x0, y0, x1, y1 = stacked([box for box in windows if box.area > least]).T
-    asking = slice(None, None, 1 + len(x0) // 500)
-    rise, centre = y0[asking, None] - y0, (x0 + x1)[asking, None] / 2
-    steps = np.where((x0 < centre) & (centre < x1) & (rise > 1.2 * (y1 - y0)), rise, np.inf).min(1)
+    sample = slice(None, None, 1 + len(x0) // 500)
+    rise, centre = y0[sample, None] - y0, (x0 + x1)[sample, None] / 2
+    above = (x0 < centre) & (centre < x1) & (rise > _LEAST_RISE * (y1 - y0))
+    steps = np.where(above, rise, np.inf).min(1)
     steps = steps[np.isfinite(steps)]
-    return float(np.median(steps) if len(steps) >= 3 else 2.1 * np.median(y1 - y0))
+    enough = len(steps) >= _LEAST_STEPS
+    return float(np.median(steps) if enough else _USUAL_STOREY * np.median(y1 - y0))

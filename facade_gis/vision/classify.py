@@ -13,16 +13,20 @@ from facade_gis.core.errors import InputError
 from facade_gis.vision.runtime import session
 from facade_gis.vision.scores import BANDS, OBSTACLE, STOREY_CELLS, VEGETATION, Scores, resized
 
-STRIDE = 2
-MAX_WORKING_PIXELS = 40_000_000
-_STOREY = STOREY_CELLS * STRIDE
-_PROBE_PIXELS = 45_000
+STRIDE = 2  # pixels a cell; set by the network
+_STOREY = STOREY_CELLS * STRIDE  # pixels
+_PADDING = 128  # the grey level of no data, as in training
+# The rest are choices.
+MAX_WORKING_PIXELS, _PROBE_PIXELS = 40_000_000, 45_000
 _LEGIBLE_STOREYS = (22, 170)  # the range, in pixels, over which the network can tell the scale
-_MAX_ZOOM = 5
-_TILE, _MARGIN = 1280, 64
-_PADDING = 128
-_BRIGHT = 130
-# Missing a tree costs more than doubting a wall, so vegetation gets the benefit of the doubt.
+_LEAST_STOREY, _TILE, _MARGIN = 12, 1280, 64  # pixels
+_MAX_ZOOM, _SCALE_TOLERANCE = 5, 1.35  # factors
+_PROBE_STEP, _PROBE_GROWTH, _PROBE_ZOOM = 3, 5, 0.5  # factors: a step, all steps, the last zoom
+_SURE_WINDOW, _LEAST_WINDOWS = 0.6, 0.05  # a likelihood, and square storeys that have it
+_WALL_WEIGHT = 0.02  # against a window's, in the vote on the scale
+_BRIGHT, _BLACK = 130, 8.0  # grey levels
+_BRIGHTEST, _MOST_GAIN = 95, 6  # the percentile that is raised to `_BRIGHT`, and a factor
+# A factor on the odds of vegetation: missing a tree costs more than doubting a wall.
 _VEGETATION_ODDS = 4
 
 
@@ -46,9 +50,10 @@ def classify(
     most = min(_MAX_ZOOM, math.sqrt(MAX_WORKING_PIXELS / pixels))
     zoom = detail * _STOREY / (storey or _probe(image, aspect, most, model))
     scores = _score(image, aspect, min(zoom, most), model)
-    # Placement can be wrong and a probe is coarse, so ask again once at the working scale.
+    # Placement can be wrong and a probe is coarse, so run once more at the working scale.
     off = detail * STOREY_CELLS / scores.storey
-    if not 1 / 1.35 < off < 1.35 and _shows_windows(scores) and min(zoom, zoom * off) < most:
+    near = 1 / _SCALE_TOLERANCE < off < _SCALE_TOLERANCE
+    if not near and _shows_windows(scores) and min(zoom, zoom * off) < most:
         scores = _score(image, aspect, min(min(zoom, most) * off, most), model)
     if (
         most < _MAX_ZOOM
@@ -63,7 +68,7 @@ def classify(
     return scores.within(valid)
 
 
-def glance(image: Bytes, valid: Mask, pixels: int, model: Path | None) -> Scores:
+def classify_reduced(image: Bytes, valid: Mask, pixels: int, model: Path | None) -> Scores:
     """Score a copy of about this size, or a larger one if that blurs the storeys away."""
     image, zoom = prepared(image, valid), math.sqrt(pixels / valid.size)
     scores = _score(image, 1, zoom, model)
@@ -76,7 +81,7 @@ def prepared(image: Bytes, valid: Mask | None) -> Bytes:
     """Brighten a picture that was taken at night or in deep shade, and grey out its gaps."""
     sparse = np.s_[:: 1 + image.shape[0] // 100, :: 1 + image.shape[1] // 100]
     sample = image[sparse] if valid is None else image[sparse][valid[sparse]]
-    gain = min(6, _BRIGHT / (np.percentile(sample, 95) + 1)) if sample.size else 1
+    gain = min(_MOST_GAIN, _BRIGHT / (np.percentile(sample, _BRIGHTEST) + 1)) if sample.size else 1
     image = cv2.convertScaleAbs(image, alpha=gain) if gain > 1 else image
     if valid is None:
         return image
@@ -89,15 +94,17 @@ def _probe(image: Bytes, aspect: float, most: float, model: Path | None) -> floa
     while True:
         scores = _score(image, aspect, zoom, model)
         storey, windows = scores.storey * STRIDE, _shows_windows(scores)
-        if windows and (storey > _LEGIBLE_STOREYS[0] or 3 * zoom > most):
+        last = _PROBE_STEP * zoom > most
+        if windows and (storey > _LEGIBLE_STOREYS[0] or last):
             return storey / zoom
-        if not windows and (zoom > 0.5 or zoom > 5 * first or 3 * zoom > most):
+        if not windows and (zoom > _PROBE_ZOOM or zoom > _PROBE_GROWTH * first or last):
             return _STOREY / (2 * first)
-        zoom *= 3  # a tower or a street front, whose windows the small copy blurs away
+        zoom *= _PROBE_STEP  # a tower or a street front, whose windows the small copy blurs away
 
 
 def _shows_windows(scores: Scores) -> bool:
-    return int(np.count_nonzero(scores.bands[WINDOW] > 0.6)) > 0.05 * scores.storey**2
+    cells = int(np.count_nonzero(scores.bands[WINDOW] > _SURE_WINDOW))
+    return cells > _LEAST_WINDOWS * scores.storey**2
 
 
 def _score(image: Bytes, aspect: float, zoom: float, model: Path | None) -> Scores:
@@ -115,20 +122,20 @@ def _score(image: Bytes, aspect: float, zoom: float, model: Path | None) -> Scor
         target[:-1, keep_y, keep_x] = tile[:, keep_y, keep_x]
         target[-1, keep_y, keep_x] = ends[keep_y, keep_x]
         # Windows tell the scale best; bare wall only breaks a tie.
-        weight = tile[WINDOW] + 0.02 * (1 - tile[SKY:VEGETATION].sum(0)) + 1e-6
+        weight = tile[WINDOW] + _WALL_WEIGHT * (1 - tile[SKY:VEGETATION].sum(0)) + 1e-6
         levels.append(level.ravel())
         weights.append(resized(weight, level.shape).ravel())
     median = np.quantile(
         np.concatenate(levels), 0.5, weights=np.concatenate(weights), method="inverted_cdf"
     )
-    storey = float(np.clip(2**median, 12, 2 * _LEGIBLE_STOREYS[1])) / STRIDE
+    storey = float(np.clip(2**median, _LEAST_STOREY, 2 * _LEGIBLE_STOREYS[1])) / STRIDE
     scores = Scores(bands[:-1], storey, ends=bands[-1])
     return scores.within(_unpadded(resized(working, (rows, columns))))
 
 
 def _unpadded(image: Bytes) -> Mask | None:
     """Leave out the flat black that rectifying software puts in a picture's corners."""
-    black = cv2.inRange(image, np.zeros(3), np.full(3, 8.0))
+    black = cv2.inRange(image, np.zeros(3), np.full(3, _BLACK))
     corners = np.ix_([0, -1], [0, -1])
     if not black[corners].any():
         return None

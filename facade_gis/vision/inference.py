@@ -12,7 +12,9 @@ from facade_gis.vision.regularity import Symmetry
 
 # A logistic fit of "is real" to `evidence`, on validation façades under pasted trees.
 _WEIGHTS, _BIAS = np.array([2.12, 0.36, 0.38, 0.72, 1.56]), -3.93
-_LEAST_CONFIDENCE = 0.6
+# The rest are choices.
+_LEAST_CONFIDENCE, _MOST_CHANCE = 0.6, 0.995  # probabilities
+_LEAST_SUPPORT = 0.4  # overlap over union
 _SAME_LINE = 0.12  # storeys
 
 
@@ -21,20 +23,20 @@ def with_inferred(layout: Layout, hidden: Floats, symmetry: Symmetry | None) -> 
     everything = layout.elements + layout.fronts
     seen = [element for element in everything if element.box.mean(hidden) <= 0.5]
 
-    def judged(elements: tuple[Detection, ...]) -> tuple[Detection, ...]:
+    def supported(elements: tuple[Detection, ...]) -> tuple[Detection, ...]:
         kept = []
         for element in elements:
             if element.box.mean(hidden) <= 0.5:
                 kept.append(element)
                 continue
-            facts = evidence(element, seen, hidden, symmetry)
-            confidence = float(1 / (1 + np.exp(-_BIAS - _WEIGHTS @ facts)))
-            if facts[1:4].any() and confidence >= _LEAST_CONFIDENCE:
+            features = evidence(element, seen, hidden, symmetry)
+            confidence = float(1 / (1 + np.exp(-_BIAS - _WEIGHTS @ features)))
+            if features[1:4].any() and confidence >= _LEAST_CONFIDENCE:
                 box = _in_line(element, seen, layout.storey)
                 kept.append(replace(element, box=box, confidence=confidence, inferred=True))
         return tuple(kept)
 
-    return replace(layout, elements=judged(layout.elements), fronts=judged(layout.fronts))
+    return replace(layout, elements=supported(layout.elements), fronts=supported(layout.fronts))
 
 
 def _in_line(element: Detection, seen: list[Detection], storey: float) -> Box:
@@ -58,11 +60,11 @@ def evidence(
     column, row = fit[0].max(0, initial=0)
     mirror = fit[1].prod(1).max(initial=0) if symmetry else 0
     support = np.array([row, column, mirror])
-    chance = min(element.confidence, 0.995)
+    chance = min(element.confidence, _MOST_CHANCE)
     return np.array(
         [
             np.log(chance / (1 - chance)),
-            *np.where(support > 0.4, support, 0),
+            *np.where(support > _LEAST_SUPPORT, support, 0),
             element.box.mean(hidden),
         ]
     )

@@ -5,8 +5,13 @@ from google.protobuf.message import DecodeError
 
 from facade_gis.core.errors import InputError
 
-FORMAT_KEY, FORMAT = "facade_gis_format", "1"
-_OUTPUTS = ["scores", "log2_storey", "ends"]
+FORMAT_KEY, FORMAT = "facade_gis_format", "1"  # in the ONNX metadata
+_OUTPUTS = ["scores", "log2_storey", "ends"]  # as the recipe exports them
+# The attribute types that cannot hold a subgraph.
+_PLAIN = {
+    getattr(onnx.AttributeProto, kind)
+    for kind in ("FLOAT", "INT", "STRING", "TENSOR", "FLOATS", "INTS")
+}
 
 
 def check(content: bytes, name: str) -> None:
@@ -31,9 +36,3 @@ def check(content: bytes, name: str) -> None:
         or any(tensor.external_data or tensor.data_location for tensor in tensors)
     ):
         raise InputError(f"{name} holds more than arithmetic and weights, so it is not used")
-
-
-_PLAIN = {
-    getattr(onnx.AttributeProto, kind)
-    for kind in ("FLOAT", "INT", "STRING", "TENSOR", "FLOATS", "INTS")
-}

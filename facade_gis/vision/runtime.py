@@ -8,15 +8,15 @@ import onnxruntime
 
 from facade_gis.core.errors import InputError
 
-SHIPPED = Path(__file__).parents[1] / "data" / "facade.onnx"
-_MAX_BYTES = 100_000_000
+SHIPPED = Path(__file__).parents[1] / "data" / "facade.onnx"  # the default model
+_MAX_BYTES = 100_000_000  # of a model file; a choice
 _threads = 0  # all cores
 
 onnxruntime.disable_telemetry_events()  # for a script that imported onnxruntime before us
 
 
 def use_one_core() -> None:
-    """For a process that is one of many, so that their threads do not fight."""
+    """Limit onnxruntime and OpenCV to one thread, for a worker in a pool."""
     global _threads
     _threads = 1
     cv2.setNumThreads(1)
@@ -26,10 +26,10 @@ def session(model: Path | None) -> onnxruntime.InferenceSession:
     """Return the shipped network, or one from `train`."""
     path = model or SHIPPED
     try:
-        facts = path.stat()
-        if facts.st_size > _MAX_BYTES:
+        stat_result = path.stat()
+        if stat_result.st_size > _MAX_BYTES:
             raise InputError(f"{path} is too large to be a model file")
-        return _loaded(path.absolute(), facts.st_mtime_ns, _threads)
+        return _loaded(path.absolute(), stat_result.st_mtime_ns, _threads)
     except OSError as error:
         raise InputError(f"the model {path} cannot be read: {error.strerror}") from error
 

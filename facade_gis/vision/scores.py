@@ -19,13 +19,20 @@ from facade_gis.core.classes import (
 )
 from facade_gis.vision.boxes import component_boxes, storey_height
 
+#: The names of the score bands, and the indices of those that follow the classes.
 BANDS = (*(label.name.lower() for label in (*SCORED, *OCCLUSION_KINDS[1:])), "opening")
 VEGETATION, OBSTACLE, OPENING = range(len(SCORED), len(BANDS))
 
-#: A storey's height in cells that the methods work best at.
+#: A storey's height in cells that the methods work at; checked on the validation pictures.
 STOREY_CELLS = 44
-#: A usual storey, for a first guess of the scale.
+#: A usual storey, for a first guess of the scale; a choice.
 STOREY_METRES = 3.2
+# For the scale of another model's scores; choices.
+_LEAST_WINDOW = 3  # pixels a side
+_USUAL_STOREYS = 6  # along the longer side of a picture with no window
+_TALLEST_STOREY = 2.5  # window heights
+_SCALE_TOLERANCE = 1.25  # a factor
+_LEAST_HALVED = 200  # pixels a side of a result that is reached by halving; a choice
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,9 @@ def resized(plane: Array, shape: tuple[int, ...]) -> Array:
         return plane.copy()
     # Halving is several times quicker than any other ratio.
     while (
-        plane.shape[0] >= 4 * shape[0] and plane.shape[1] >= 4 * shape[1] and min(shape[:2]) > 200
+        plane.shape[0] >= 4 * shape[0]
+        and plane.shape[1] >= 4 * shape[1]
+        and min(shape[:2]) > _LEAST_HALVED
     ):
         plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     shrinking = shape[0] * shape[1] < plane.shape[0] * plane.shape[1]
@@ -138,19 +147,19 @@ def from_likelihoods(named: dict[str, Floats]) -> Scores:
 
 
 def _working_grid(windows: Mask) -> tuple[tuple[int, int], float]:
-    found = [box for box in component_boxes(windows) if min(box.width, box.height) >= 3]
-    storey = max(windows.shape) / 6
+    found = [box for box in component_boxes(windows) if min(box.width, box.height) >= _LEAST_WINDOW]
+    storey = max(windows.shape) / _USUAL_STOREYS
     if found:  # with floors hidden, the next window up can be far away
-        storey = min(storey_height(found), 2.5 * max(box.height for box in found))
-    zoom = 1 if storey < 1.25 * STOREY_CELLS else STOREY_CELLS / storey
+        storey = min(storey_height(found), _TALLEST_STOREY * max(box.height for box in found))
+    zoom = 1 if storey < _SCALE_TOLERANCE * STOREY_CELLS else STOREY_CELLS / storey
     return zoomed(windows.shape, zoom), storey * zoom
 
 
 def _completed(bands: Floats, storey: float) -> Scores:
     """Make the classes add up to 1: wall where they leave a hidden cell open, else no building."""
     classes, hidden = bands[: len(SCORED)], bands[VEGETATION] + bands[OBSTACLE]
-    unsaid = np.minimum(hidden, 1 - classes.sum(0)).clip(0)
-    classes[WALL] += unsaid
+    unassigned = np.minimum(hidden, 1 - classes.sum(0)).clip(0)
+    classes[WALL] += unassigned
     classes[BACKGROUND] += classes.sum(0) < 1e-3
     classes /= classes.sum(0)
-    return Scores(bands, storey, sees_through=bool(unsaid.sum() <= hidden.sum() / 2))
+    return Scores(bands, storey, sees_through=bool(unassigned.sum() <= hidden.sum() / 2))

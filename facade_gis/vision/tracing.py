@@ -1,4 +1,4 @@
-"""A layout from a finished label raster, taken at its word."""
+"""A layout from a finished label raster, with no parsing."""
 
 from dataclasses import replace
 
@@ -10,8 +10,11 @@ from facade_gis.core.errors import InputError
 from facade_gis.vision.boxes import Box, Detection, component_boxes, storey_height
 from facade_gis.vision.parsing import Layout
 
-MAX_ELEMENTS = 10_000
-_LEAST_PIXELS = 3
+# All choices.
+MAX_ELEMENTS = 10_000  # of one class
+_LEAST_PIXELS, _RING = 3, 3  # pixels: an element's side, and the rim that tells a dormer
+_RING_PARTS = 3  # a dormer has roof in over one part in this many of that rim
+_LEAST_FRONT, _SHOP_STOREY_HEIGHT, _SHOP_STOREY_WIDTH = 0.3, 0.9, 0.6  # storeys
 
 
 def trace(labels: Bytes, hidden: Mask | None = None) -> Layout:
@@ -39,7 +42,11 @@ def trace(labels: Bytes, hidden: Mask | None = None) -> Layout:
     windows, shops, blind = elements(Label.WINDOW), elements(Label.SHOP), labels == Label.BLIND
     windows = [replace(window, box=_under_blind(window.box, blind)) for window in windows]
     storey = storey_height([window.box for window in windows]) if windows else len(labels) / 2
-    fronts = [s for s in shops if s.box.height > 0.3 * storey and not is_shop_storey(s.box, storey)]
+    fronts = [
+        s
+        for s in shops
+        if s.box.height > _LEAST_FRONT * storey and not is_shop_storey(s.box, storey)
+    ]
 
     band_of = np.full(len(Label), WALL, np.uint8)
     for label in (Label.ROOF, Label.SKY, Label.CHIMNEY, Label.BACKGROUND):
@@ -48,15 +55,15 @@ def trace(labels: Bytes, hidden: Mask | None = None) -> Layout:
     regions = band_of[labels]
     for window in windows:
         box = window.box
-        ring = Box(box.x0 - 3, box.y0 - 3, box.x1 + 3, box.y1 + 3)
-        if (regions[ring.cells] == ROOF).sum() > (ring.area - box.area) / 3:
+        ring = Box(box.x0 - _RING, box.y0 - _RING, box.x1 + _RING, box.y1 + _RING)
+        if (regions[ring.cells] == ROOF).sum() > (ring.area - box.area) / _RING_PARTS:
             regions[box.cells] = ROOF
     found = (*windows, *elements(Label.DOOR), *elements(Label.BALCONY), *shops)
     return Layout(regions, found, tuple(fronts), storey)
 
 
 def is_shop_storey(box: Box, storey: float) -> bool:
-    return box.height > 0.9 * storey and box.width > 0.6 * storey
+    return box.height > _SHOP_STOREY_HEIGHT * storey and box.width > _SHOP_STOREY_WIDTH * storey
 
 
 def _under_blind(box: Box, blind: Mask) -> Box:

@@ -16,10 +16,15 @@ from facade_gis.vision.inpainting.sources import Guide, How, Source, best_source
 from facade_gis.vision.regularity import Regularity
 from facade_gis.vision.scores import Scores, resized
 
+# All choices.
 _TOLERANCE = 0.1  # of the picture's spread: sigma in equation 8
 _TILE = 0.7  # storeys
 _SEAM = 0.3  # storeys over which the colour at a hole's rim gives way to that of the sources
-_NEAREST_CELLS = 24
+_NEAREST_CELLS = 24  # of a lattice, that are tried as sources
+_LEAST_ANCHOR = 1e-5  # per square pixel; keeps a hole with no visible neighbour solvable
+_GREY_RANGE = 4  # standard deviations in one unit of the guide's grey
+_BLURS_PER_STOREY = 30  # blur widths
+_BALCONY_WEIGHT = 0.6  # against a window's, in the guide's structure
 Piece = tuple[Box, list[Source]]
 
 
@@ -44,7 +49,7 @@ def fill_holes(
     guide = _guide(bands, visible, hole.copy(), scores, spread, storey)
     x, y, width, height = cv2.boundingRect(hole.view(np.uint8))
     frame = Box(x - 1, y - 1, x + width + 1, y + height + 1).cells
-    collage = _Collage(
+    field = _GradientField(
         np.where(visible[frame], bands[:, frame[0], frame[1]], colours.mean(1)[:, None, None]),
         frame,
         visible | hole,
@@ -63,14 +68,13 @@ def fill_holes(
             new = np.zeros(kinds.shape, bool)
             new[y - patch[0].start :, x - patch[1].start :][:height, :width] = True
             new &= guide.wanted[patch] & (kinds > 0)
-            collage.paste(patch, values, kinds > 0, new)
+            field.paste(patch, values, kinds > 0, new)
             how[patch][new], guide.wanted[patch][new] = kinds[new], False
 
-    # The least anchor keeps a hole with no visible neighbour solvable.
-    anchor = np.where(collage.pasted, (_SEAM * storey) ** -2, 1e-5).astype(np.float32)
-    poisson.solve(collage.values, hole[frame], visible[frame], collage.divergence, anchor)
+    anchor = np.where(field.pasted, (_SEAM * storey) ** -2, _LEAST_ANCHOR).astype(np.float32)
+    poisson.solve(field.values, hole[frame], visible[frame], field.divergence, anchor)
     # Staying within the picture's own range also keeps clear of overflow and of a nodata value.
-    filled = collage.values.clip(colours.min(), colours.max())
+    filled = field.values.clip(colours.min(), colours.max())
     filled = filled if bands.dtype.kind == "f" else np.rint(filled)
     np.copyto(result[:, frame[0], frame[1]], filled, "unsafe", hole[frame])
     return result, how
@@ -91,15 +95,14 @@ def _blended(
 def _guide(
     bands: Array, visible: Mask, wanted: Mask, scores: Scores, spread: float, storey: float
 ) -> Guide:
-    grey = np.where(visible, bands[len(bands[:3]) // 2], 0) / np.float32(
-        4 * spread
-    )  # green will do
-    size = (max(1, round(storey / 30)) | 1,) * 2
+    # The green band stands for grey.
+    grey = np.where(visible, bands[len(bands[:3]) // 2], 0) / np.float32(_GREY_RANGE * spread)
+    size = (max(1, round(storey / _BLURS_PER_STOREY)) | 1,) * 2
     grey = cv2.blur(grey.astype(np.float32, copy=False), size) / (
         cv2.blur(visible.astype(np.float32), size) + np.float32(1e-6)
     )
     classes = scores.classes
-    structure = classes[WINDOW] + classes[DOOR] - 0.6 * classes[BALCONY] - classes[SKY]
+    structure = classes[WINDOW] + classes[DOOR] - _BALCONY_WEIGHT * classes[BALCONY] - classes[SKY]
     return Guide(grey, resized(structure, wanted.shape), visible, wanted)
 
 
@@ -153,7 +156,7 @@ def _view(
     return (values[..., ::-1], seen[:, ::-1]) if mirror else (values, seen)
 
 
-class _Collage:
+class _GradientField:
     """Pasted values inside a frame, and the divergence of the gradients that came with them."""
 
     def __init__(self, values: Array, frame: tuple[slice, slice], present: Mask) -> None:

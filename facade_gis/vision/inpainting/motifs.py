@@ -5,6 +5,8 @@ from numba import njit
 
 from facade_gis.core.arrays import Array, Floats, Mask
 
+_HIDDEN_COST = 4  # squared tolerances that a hidden pixel counts as; a choice
+
 
 def motif(
     views: Floats, seen: Mask, tolerance: float, preferred: int | None = None
@@ -12,7 +14,7 @@ def motif(
     """Merge (views, bands, rows, columns), of which the first is the best and `seen` is visible.
 
     The view closest to the median is taken, or else the `preferred` one, so that nothing is seen
-    double. Where it is hidden, or further than `tolerance` from the median, the median mends it.
+    double. Where it is hidden, or further than `tolerance` from the median, the median is taken.
     Also returns which view stands for each pixel, or -1 where none shows it.
     """
     views = views.copy()
@@ -22,10 +24,10 @@ def motif(
     median = _median(views, seen)
     distance = np.square(views - median).mean(1)
     if preferred is None:
-        preferred = int(np.where(seen, distance, 4 * tolerance**2).sum((1, 2)).argmin())
-    sound = seen[preferred] & (distance[preferred] <= tolerance**2)
+        preferred = int(np.where(seen, distance, _HIDDEN_COST * tolerance**2).sum((1, 2)).argmin())
+    inlier = seen[preferred] & (distance[preferred] <= tolerance**2)
     origin = np.where(seen[preferred], preferred, np.where(seen.any(0), seen.argmax(0), -1))
-    return np.where(sound, views[preferred], median), origin
+    return np.where(inlier, views[preferred], median), origin
 
 
 @njit(cache=True)

@@ -8,9 +8,11 @@ from numba import njit
 
 from facade_gis.core.arrays import Floats, Mask
 
-_TOLERANCE, _MOST_STEPS = 1e-3, 60
-# Merging 2 x 2 pixels makes a coarse grid twice too stiff, so its correction is stretched.
-_STRETCH = np.float32(1.7)
+# All choices.
+_TOLERANCE, _MOST_STEPS = 1e-3, 60  # a share of the first residual, and iterations
+_COARSEST = 4  # cells a side
+# Merging 2 x 2 pixels makes a coarse grid twice too stiff, so its correction gets this factor.
+_OVERCORRECTION = np.float32(1.7)
 
 
 class _Level(NamedTuple):
@@ -32,7 +34,7 @@ def solve(values: Floats, unknown: Mask, fixed: Mask, divergence: Floats, anchor
     links = [(free & np.roll(free, -1, axis)).astype(np.float32) for axis in (1, 0)]
     neighbours = _neighbour_sum(present)
     levels = [_Level((neighbours + np.pad(anchor, 1)) * free, *links)]
-    while max(levels[-1].diagonal.shape) > 4:
+    while max(levels[-1].diagonal.shape) > _COARSEST:
         levels.append(_coarser(levels[-1]))
     for plane, wanted in zip(values, divergence, strict=True):
         padded = np.where(present, np.pad(plane, 1), np.float32(0))
@@ -48,12 +50,12 @@ def _neighbour_sum(plane: Floats) -> Floats:
 
 
 def _conjugate_gradients(levels: list[_Level], residual: Floats) -> Floats:
-    """Use up `residual`. Large arrays are reused, since fresh memory costs more than the sums."""
+    """Overwrites `residual`. Large arrays are reused, since allocating costs more than the sums."""
     solution, direction, applied = (np.zeros_like(residual) for _ in range(3))
     guesses = [np.empty_like(level.diagonal) for level in levels]
     first = previous = 0.0
     for _ in range(_MOST_STEPS):
-        guess = _cycle(levels, guesses, residual, applied)
+        guess = _v_cycle(levels, guesses, residual, applied)
         energy = _dot(residual, guess)
         first = first or energy
         if energy <= _TOLERANCE**2 * first:
@@ -66,15 +68,17 @@ def _conjugate_gradients(levels: list[_Level], residual: Floats) -> Floats:
     return solution
 
 
-def _cycle(levels: list[_Level], guesses: list[Floats], residual: Floats, spare: Floats) -> Floats:
-    """One V-cycle. It sweeps the colours in one order and back in the other, to be symmetric."""
+def _v_cycle(
+    levels: list[_Level], guesses: list[Floats], residual: Floats, spare: Floats
+) -> Floats:
+    """Red-black Gauss-Seidel on the way down and black-red on the way up, to be symmetric."""
     level, guess = levels[0], guesses[0]
     guess[:] = 0
     _sweep(level, guess, residual, 0)
     if len(levels) > 1:
         _apply(level, guess, spare)
-        rest = _merged(np.subtract(residual, spare, spare))
-        _add_coarse(level, guess, _cycle(levels[1:], guesses[1:], rest, np.zeros_like(rest)))
+        rest = _restricted(np.subtract(residual, spare, spare))
+        _add_coarse(level, guess, _v_cycle(levels[1:], guesses[1:], rest, np.zeros_like(rest)))
     _sweep(level, guess, residual, 1)
     return guess
 
@@ -89,7 +93,7 @@ def _dot(first: Floats, second: Floats) -> float:
 
 
 @njit(cache=True, inline="always")
-def _pull(level: _Level, plane: Floats, y: int, x: int) -> float:
+def _linked_sum(level: _Level, plane: Floats, y: int, x: int) -> float:
     across = level.right[y, x] * plane[y, x + 1] + level.right[y, x - 1] * plane[y, x - 1]
     return across + level.down[y, x] * plane[y + 1, x] + level.down[y - 1, x] * plane[y - 1, x]
 
@@ -98,7 +102,7 @@ def _pull(level: _Level, plane: Floats, y: int, x: int) -> float:
 def _apply(level: _Level, plane: Floats, result: Floats) -> None:
     for y in range(1, len(plane) - 1):
         for x in range(1, plane.shape[1] - 1):
-            result[y, x] = level.diagonal[y, x] * plane[y, x] - _pull(level, plane, y, x)
+            result[y, x] = level.diagonal[y, x] * plane[y, x] - _linked_sum(level, plane, y, x)
 
 
 @njit(cache=True)
@@ -107,11 +111,12 @@ def _sweep(level: _Level, guess: Floats, wanted: Floats, first_colour: int) -> N
         for y in range(1, len(guess) - 1):
             for x in range(1 + (y + colour) % 2, guess.shape[1] - 1, 2):
                 if level.diagonal[y, x] > 0:
-                    guess[y, x] = (wanted[y, x] + _pull(level, guess, y, x)) / level.diagonal[y, x]
+                    total = wanted[y, x] + _linked_sum(level, guess, y, x)
+                    guess[y, x] = total / level.diagonal[y, x]
 
 
 @njit(cache=True)
-def _merged(plane: Floats) -> Floats:
+def _restricted(plane: Floats) -> Floats:
     """Add up 2 x 2 blocks, inside a new frame."""
     result = np.zeros(((len(plane) + 3) // 2, (plane.shape[1] + 3) // 2), np.float32)
     for y in range(1, len(plane) - 1):
@@ -125,7 +130,7 @@ def _add_coarse(level: _Level, guess: Floats, coarse: Floats) -> None:
     for y in range(1, len(guess) - 1):
         for x in range(1, guess.shape[1] - 1):
             if level.diagonal[y, x] > 0:
-                guess[y, x] += _STRETCH * coarse[(y + 1) >> 1, (x + 1) >> 1]
+                guess[y, x] += _OVERCORRECTION * coarse[(y + 1) >> 1, (x + 1) >> 1]
 
 
 def _coarser(level: _Level) -> _Level:
@@ -134,4 +139,4 @@ def _coarser(level: _Level) -> _Level:
     diagonal[:, 1::2] -= 2 * right[:, 1::2]
     diagonal[1::2] -= 2 * down[1::2]
     right[:, 1::2] = down[1::2] = 0
-    return _Level(_merged(diagonal), _merged(right), _merged(down))
+    return _Level(_restricted(diagonal), _restricted(right), _restricted(down))

@@ -9,10 +9,14 @@ from numba import njit
 
 from facade_gis.core.arrays import Array, Floats, Mask
 
-_MOST = 6
-_NEARLY_AS_GOOD = 2.0
+# All numbers here are choices.
+_MOST_SOURCES, _LOOKALIKES = 6, 3  # for a box; and candidates from its row, or its column
+_NEARLY_AS_GOOD = 2.0  # a factor on the best mismatch
 _SAMPLES_PER_STOREY = 22
-_REACH = 6  # storeys
+_REACH, _MARGIN = 6, 0.25  # storeys: of the search, and compared around a box
+_PRIOR_SHARE, _PRIOR_MISMATCH = 0.05, 0.02  # a share of the samples, and squared grey units
+_BRIGHTNESS_IGNORED = 0.8  # share of the squared mean difference
+_STRUCTURE_WEIGHT = 0.2  # against that of grey values
 
 
 class How(IntEnum):
@@ -26,7 +30,7 @@ class How(IntEnum):
 
 
 #: Factors on the mismatch: regularity is trusted before a mere likeness.
-_HANDICAP = {How.MIRROR: 0.7, How.LATTICE: 0.8, How.LOOKALIKE: 1.0}
+_COST_FACTORS = {How.MIRROR: 0.7, How.LATTICE: 0.8, How.LOOKALIKE: 1.0}
 _OTHER_FLOOR = 1.5  # ornament changes from floor to floor, seldom along one
 
 
@@ -51,7 +55,7 @@ def best_sources(
     guide: Guide, box: tuple[int, int, int, int], known: Sequence[Source], storey: float
 ) -> list[Source]:
     """Align a box's known sources, add look-alikes from its row and column, and keep the best."""
-    step, margin = max(1, round(storey / _SAMPLES_PER_STOREY)), round(0.25 * storey)
+    step, margin = max(1, round(storey / _SAMPLES_PER_STOREY)), round(_MARGIN * storey)
     rows, columns = guide.grey.shape
     around = (
         max(0, box[0] - margin),
@@ -65,24 +69,24 @@ def best_sources(
     def rough(source: Source) -> float:
         return _mismatch(guide, coarse, source.how == How.MIRROR, source.dx, source.dy)
 
-    candidates = sorted(known, key=rough)[:_MOST]
+    candidates = sorted(known, key=rough)[:_MOST_SOURCES]
     shifts = np.arange(-_REACH * storey, _REACH * storey, step).astype(np.int64)
     for offsets in (np.outer(shifts, (1, 0)), np.outer(shifts, (0, 1))):
         costs = _mismatches(guide, coarse, offsets)
         dips = np.flatnonzero((costs[1:-1] < costs[:-2]) & (costs[1:-1] <= costs[2:])) + 1
         candidates += [
             Source(How.LOOKALIKE, *offset)
-            for offset in offsets[dips[np.argsort(costs[dips])[:3]]].tolist()
+            for offset in offsets[dips[np.argsort(costs[dips])[:_LOOKALIKES]]].tolist()
         ]
 
     ranked: dict[tuple[bool, int, int], tuple[float, Source]] = {}
     for how, x, y in candidates:
         cost, dx, dy = _aligned(guide, samples, how == How.MIRROR, x, y, step)
-        cost *= _HANDICAP[how] * (_OTHER_FLOOR if abs(dy) > storey / 2 else 1)
+        cost *= _COST_FACTORS[how] * (_OTHER_FLOOR if abs(dy) > storey / 2 else 1)
         ranked.setdefault(
             (how == How.MIRROR, dx // (2 * step), dy // (2 * step)), (cost, Source(how, dx, dy))
         )
-    best = sorted(ranked.values())[:_MOST]
+    best = sorted(ranked.values())[:_MOST_SOURCES]
     return [source for cost, source in best if cost <= _NEARLY_AS_GOOD * best[0][0] < np.inf]
 
 
@@ -127,9 +131,10 @@ def _mismatch(guide: Guide, samples: Array, mirror: bool, dx: int, dy: int) -> f
     if 2 * shown < needed or 2 * inside < len(samples):
         return np.inf
     # A few samples of a typical mismatch stand in where little can be compared.
-    prior = 0.05 * len(samples)
-    look = (squares - 0.8 * total**2 / max(1, compared) + 0.02 * prior) / (compared + prior)
-    return (look + 0.2 * structure / inside) * (2 - (shown + 1) / (needed + 1))
+    prior = _PRIOR_SHARE * len(samples)
+    centred = squares - _BRIGHTNESS_IGNORED * total**2 / max(1, compared)
+    appearance = (centred + _PRIOR_MISMATCH * prior) / (compared + prior)
+    return (appearance + _STRUCTURE_WEIGHT * structure / inside) * (2 - (shown + 1) / (needed + 1))
 
 
 @njit(cache=True)
@@ -144,7 +149,7 @@ def _mismatches(guide: Guide, samples: Array, offsets: Array) -> Array:
 def _aligned(
     guide: Guide, samples: Array, mirror: bool, dx: int, dy: int, step: int
 ) -> tuple[float, int, int]:
-    """Walk downhill in ever shorter steps."""
+    """Refine an offset by pattern search, halving the step."""
     best = (_mismatch(guide, samples, mirror, dx, dy), dx, dy)
     while step:
         for _ in range(2):

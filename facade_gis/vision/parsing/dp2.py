@@ -10,6 +10,7 @@ from numba import njit
 
 from facade_gis.core.arrays import Array
 
+# The states, and which elements each one holds.
 NOTHING, BALCONY_BEFORE, BOTH, BALCONY_AFTER, WINDOW_ONLY = range(5)
 HAS_WINDOW = np.array([False, False, True, False, True])
 HAS_BALCONY = np.array([False, True, True, True, False])

@@ -19,11 +19,11 @@ from numba import njit
 from facade_gis.core.arrays import Array, Floats
 from facade_gis.vision.parsing.dp2 import best_runs, dp2
 
-TAKEN = -1000.0  # the gain of a cell that an element already holds
+TAKEN = -1000.0  # the gain of a cell that an element already holds; a choice, far below -1
 
 
 class Evidence(NamedTuple):
-    """What speaks for one kind of element, as tables that make any band of rows a subtraction."""
+    """Gains and costs of one kind of element, as prefix sums over the rows."""
 
     gain: Array  # (rows + 1, columns): gains summed from the top
     edge: Array  # (rows + 1, columns): the cost of a top or bottom border on that row
@@ -44,7 +44,7 @@ def evidence(gain: Floats, edge: Floats, side: Floats, lowest: int, tallest: int
         np.zeros(shape),
         np.zeros(shape, bool),
     )
-    _loosen(tables, 0, len(gain))
+    _fill_cheap_bounds(tables)
     return tables
 
 
@@ -94,9 +94,9 @@ def _positive_sum(tables: Evidence, top: int, bottom: int) -> float:
 
 
 @njit(cache=True)
-def _loosen(tables: Evidence, first: int, last: int) -> None:
+def _fill_cheap_bounds(tables: Evidence) -> None:
     rows = len(tables.gain) - 1
-    for top in range(first, last):
+    for top in range(rows):
         for height in range(tables.lowest, min(tables.bound.shape[1], rows - top + 1)):
             tables.bound[top, height] = _positive_sum(tables, top, top + height)
 
@@ -118,18 +118,18 @@ def _tighten(tables: Evidence, top: int, height: int, needed: float) -> float:
 def best_floor(windows: Evidence, balconies: Evidence, least: float) -> tuple[float, int, int, int]:
     """Return the score, y1, y2 and y3 of the best floor, or `least` and -1s if none beats that."""
     rows = len(windows.gain) - 1
-    promise = np.zeros(rows + 1)
+    upper_bound = np.zeros(rows + 1)
     for y2 in range(rows + 1):
         for height in range(windows.lowest, min(windows.bound.shape[1], y2 + 1)):
-            promise[y2] = max(promise[y2], windows.bound[y2 - height, height])
-        promise[y2] += balconies.bound[y2].max()
+            upper_bound[y2] = max(upper_bound[y2], windows.bound[y2 - height, height])
+        upper_bound[y2] += balconies.bound[y2].max()
 
     best = (least, -1, -1, -1)
     while True:
-        y2 = int(promise.argmax())
-        if promise[y2] <= best[0]:
+        y2 = int(upper_bound.argmax())
+        if upper_bound[y2] <= best[0]:
             return best
-        promise[y2] = -np.inf
+        upper_bound[y2] = -np.inf
         best = _best_on_row(windows, balconies, y2, best)
 
 

@@ -9,7 +9,7 @@ from facade_gis.core.arrays import Bytes
 from facade_gis.core.classes import SCORED, Label
 from facade_gis.vision.boxes import Box, Detection
 
-_PAINT_ORDER = (Label.SHOP, Label.WINDOW, Label.DOOR, Label.BALCONY)
+_PAINT_ORDER = (Label.SHOP, Label.WINDOW, Label.DOOR, Label.BALCONY)  # the last on top
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,10 @@ from facade_gis.core.classes import (
 )
 from facade_gis.vision.scores import Scores
 
-_BEND_COST = 0.6  # for each cell that a line rises or falls, where a certain cell gains 1
-_CERTAIN = 0.9
+# For each cell that a line rises or falls, where a certain cell gains 1; choices.
+_BEND_COST, _RIDGE_BEND_COST = 0.6, 0.1
+_SKY_BEND_COST = _BEND_COST / 3
+_CERTAIN = 0.9  # a likelihood; a choice
 
 
 def find_regions(scores: Scores) -> Bytes:
@@ -33,12 +35,12 @@ def find_regions(scores: Scores) -> Bytes:
     outside = classes[SKY] + classes[BACKGROUND]
     rows = np.arange(scores.shape[0])[:, None]
 
-    skyline = best_line(2 * outside - 1, np.zeros(scores.shape[1], np.int64), _BEND_COST / 3)
+    skyline = best_line(2 * outside - 1, np.zeros(scores.shape[1], np.int64), _SKY_BEND_COST)
     eaves = best_line(np.where(rows < skyline, 0, roofing - solid), skyline, _BEND_COST)
     ridge = best_line(
         np.where((rows < skyline) | (rows >= eaves), 0, 2 * classes[CHIMNEY] - roofing),
         skyline,
-        0.1,
+        _RIDGE_BEND_COST,
     )
 
     regions = np.full(scores.shape, WALL, np.uint8)

@@ -12,11 +12,15 @@ from facade_gis.vision.boxes import Box
 from facade_gis.vision.parsing import floors
 from facade_gis.vision.parsing.dp2 import HAS_BALCONY, HAS_WINDOW, dp2
 
+# All choices.
 _BORDER_COST = 0.3  # for each cell of border, where a certain cell gains 1
 _EDGE_RELIEF = 0.6  # the share of that cost that a strong edge in the picture waives
+_STRONG_EDGE = 4  # times the picture's mean step
 _OFF_FLOOR_COST = 0.1  # for a top or bottom that leaves its floor's line
 _SNAP = 0.015  # storeys; a top or bottom this near its neighbours' is the same line
-_STRIP = 10  # storeys
+_STRIP, _LAST_STRIP = 10, 3  # storeys: the least widths that a street is cut into
+_LOWEST, _TALLEST_BALCONY = 2, 0.7  # cells, and storeys
+_LEAST_FLOOR_GAIN = 0.004  # square storeys of certain cells
 
 
 class Borders(NamedTuple):
@@ -27,12 +31,13 @@ class Borders(NamedTuple):
 
 
 def border_costs(grey: Bytes) -> Borders:
-    """The paper's edge term. Strong edges make borders cheaper but never pay, or slivers would."""
+    """The paper's edge term. Costs stay positive, or slivers along strong edges would gain."""
 
     def cost(axis: int) -> Floats:
         padded = cv2.copyMakeBorder(grey, 1 - axis, 1 - axis, axis, axis, cv2.BORDER_REPLICATE)
         step = np.abs(np.diff(padded.astype(np.float32), axis=axis))
-        return _BORDER_COST * (1 - _EDGE_RELIEF * np.minimum(1, step / (4 * step.mean() + 1)))
+        strength = np.minimum(1, step / (_STRONG_EDGE * step.mean() + 1))
+        return _BORDER_COST * (1 - _EDGE_RELIEF * strength)
 
     return Borders(cost(0), cost(1))
 
@@ -66,7 +71,8 @@ def _parts(likely: Array, storey: float) -> Iterator[tuple[slice, slice]]:
     free = np.flatnonzero(~used)
     cuts = [0]
     while (
-        len(later := free[free > cuts[-1] + _STRIP * storey]) and len(used) - later[0] > 3 * storey
+        len(later := free[free > cuts[-1] + _STRIP * storey])
+        and len(used) - later[0] > _LAST_STRIP * storey
     ):
         cuts.append(later[0])
     for left, right in pairwise([*cuts, len(used)]):
@@ -81,12 +87,12 @@ def _floors(
     gains = upper, lower
     tables = [
         floors.evidence(
-            gain, *borders, 2, min(len(gain), round(height * storey)) * bool(gain.max() > 0)
+            gain, *borders, _LOWEST, min(len(gain), round(height * storey)) * bool(gain.max() > 0)
         )
-        for gain, height in zip(gains, (tallest, 0.7), strict=True)
+        for gain, height in zip(gains, (tallest, _TALLEST_BALCONY), strict=True)
     ]
     while True:
-        _, y1, y2, y3 = floors.best_floor(tables[0], tables[1], 0.004 * storey**2)
+        _, y1, y2, y3 = floors.best_floor(tables[0], tables[1], _LEAST_FLOOR_GAIN * storey**2)
         if y1 < 0:
             return
         _, states = floors.solve(tables[0], tables[1], y1, y2, y3)

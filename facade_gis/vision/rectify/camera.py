@@ -12,10 +12,12 @@ import numpy as np
 from facade_gis.core.arrays import Array
 
 _FILM_DIAGONAL = 43.27  # millimetres, of the 35 mm frame that cameras state focal lengths for
-FOCALS = np.geomspace(0.25, 5, 240)
-_PHONE = 0.68
+# Choices, unless a source is named.
+FOCALS = np.geomspace(0.25, 5, 240)  # the focal lengths that are tried
+_USUAL_FOCAL, _USUAL_SPREAD = 0.68, 0.45  # a phone's, and the standard deviation of its log
 _SKEW = 0.012  # the cosine by which measured axes miss a right angle
-_KNOWN_ASPECT = 0.04
+_SKEW_DOF = 8  # degrees of freedom of that error's t distribution
+_KNOWN_ASPECT = 0.04  # the largest standard deviation of a log aspect ratio that counts as known
 _TAG_SPREAD = 0.03  # of a stated focal length, which is rounded and changes with the focus
 # The chance that a focal length is none of those stated: from EXIF (set on validation photos), and
 # from the user.
@@ -71,16 +73,19 @@ def view_of(
     """
     focals = [length / _FILM_DIAGONAL for length, _ in lens.guesses]
     priors = [
-        _bell(f, _TAG_SPREAD) * guess[1] for f, guess in zip(focals, lens.guesses, strict=True)
+        _log_normal(f, _TAG_SPREAD) * guess[1]
+        for f, guess in zip(focals, lens.guesses, strict=True)
     ]
-    priors.append(_bell(_PHONE, 0.45) * (_WRONG_OPTION if lens.is_given else _WRONG_TAG))
-    beliefs = priors * (1 + (skew(level, upright, shape, FOCALS) / _SKEW) ** 2 / 8) ** -4.5
-    belief, likeliest = beliefs.sum(0) / beliefs.sum(), beliefs.sum(1).argmax()
+    wrong = _WRONG_OPTION if lens.is_given else _WRONG_TAG
+    priors.append(_log_normal(_USUAL_FOCAL, _USUAL_SPREAD) * wrong)
+    errors = skew(level, upright, shape, FOCALS) / _SKEW
+    posteriors = priors * (1 + errors**2 / _SKEW_DOF) ** (-(_SKEW_DOF + 1) / 2)
+    posterior, likeliest = posteriors.sum(0) / posteriors.sum(), posteriors.sum(1).argmax()
     sizes = np.linalg.norm(rays(np.array([level, upright]), shape, FOCALS), axis=-1)
     aspects = np.log(sizes[0] / sizes[1])
-    spread = math.sqrt(belief @ (aspects - belief @ aspects) ** 2)
+    spread = math.sqrt(posterior @ (aspects - posterior @ aspects) ** 2)
     trusted = likeliest < len(focals)
-    unstated = beliefs[-1] @ np.log(FOCALS) / beliefs[-1].sum()
+    unstated = posteriors[-1] @ np.log(FOCALS) / posteriors[-1].sum()
     best = focals[likeliest] if trusted else math.exp(unstated)
 
     axes = []
@@ -100,5 +105,5 @@ def mapped(homography: Array, points: Array) -> Array:
     return moved[..., :2] / moved[..., 2:]
 
 
-def _bell(focal: float, width: float) -> Array:
+def _log_normal(focal: float, width: float) -> Array:
     return np.exp(-0.5 * (np.log(FOCALS / focal) / width) ** 2) / width

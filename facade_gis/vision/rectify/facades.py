@@ -11,16 +11,26 @@ from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.core.classes import WINDOW
 from facade_gis.core.errors import InputError
 from facade_gis.vision.boxes import Box
-from facade_gis.vision.classify import glance
+from facade_gis.vision.classify import classify_reduced
 from facade_gis.vision.rectify.camera import Lens, Projection, mapped, view_of
 from facade_gis.vision.rectify.limits import Limits, find_limits, sharpened
 from facade_gis.vision.rectify.planes import Plane
 from facade_gis.vision.scores import resized
 
-_GLANCE_PIXELS = 130_000
+# All choices.
+_REDUCED_PIXELS = 130_000  # of the copy that the network sees
 _FARTHEST = 0.3  # no wall is followed to where it looks smaller than this, against its middle
+_FARTHEST_MARK = _FARTHEST / 3  # the same, for a user's mark
+_LEAST_SCALE, _LEAST_DEPTH = 0.05, 0.1  # homogeneous scales, kept clear of the horizon's 0
 _MOST_GROWTH = 1.5  # the result's pixels over the photo's
-_LESSER = 0.05
+_MOST_PLANES = 3
+_LEAST_PROMINENCE, _WINDOWLESS = 0.05, 0.2  # factors: on the main façade's, and on a blank one's
+_LEAST_WINDOWS = 0.25  # square storeys
+_LEAST_AREA, _LEAST_ASPECT = 64, 0.01  # pixels between given corners; a plane's sides' ratio
+_SEARCH_MARGIN, _FALLBACK_MARGIN = 0.5, 0.05  # shares of the extent of a plane's level edges
+_EXTENT, _OUTERMOST = (2, 98), (1, 99)  # percentiles of those edges' ends
+_AIM_SPREAD, _LEAST_INTEREST = 0.12, 0.05  # diagonals of the photo; a share of the aim's interest
+_CORNER_POINTS, _CORNER_REACH = 12, 2  # ends of another wall's edges that make a corner; storeys
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ class FacadeRegion:
         """Put the left, right or base through pixels of the photo."""
         box, edges = self.limits.box, {"left": ("x0", 0), "right": ("x1", 0), "base": ("y1", 1)}
         for name, pixel in marks.items():
-            if self.view.to_wall[2] @ (*pixel, 1) < _FARTHEST / 3:
+            if self.view.to_wall[2] @ (*pixel, 1) < _FARTHEST_MARK:
                 raise InputError(f"the {name} mark does not lie on the façade's plane")
             edge, axis = edges[name]
             box = box._replace(**{edge: mapped(self.view.to_wall, pixel)[axis]})
@@ -76,21 +86,24 @@ def find_facades(
     """
     aim = np.divide(image.shape[1::-1], 2) if aim is None else aim
     found = [
-        seen for plane in planes[:3] if (seen := _looked_at(image, valid, plane, aim, width, model))
+        seen
+        for plane in planes[:_MOST_PLANES]
+        if (seen := _facade_on(image, valid, plane, aim, width, model))
     ]
-    found.sort(key=lambda seen: -seen[1] * (1 if seen[2] else 0.2))
+    found.sort(key=lambda seen: -seen[1] * (1 if seen[2] else _WINDOWLESS))
     if not found:  # lines, but nothing that the network knows as a building
         corners = mapped(planes[0].view.to_wall, _samples(image.shape, planes[0].view.to_wall))
-        box = _surroundings(planes[0], corners, 0.05)
+        box = _surroundings(planes[0], corners, _FALLBACK_MARGIN)
         return [FacadeRegion(planes[0].view, Limits(box, box.y0, ("left", "right", "base", "top")))]
     main, best, _ = found[0]
-    return [main] + [f for f, score, windows in found[1:] if windows and score > _LESSER * best]
+    least = _LEAST_PROMINENCE * best
+    return [main] + [f for f, score, windows in found[1:] if windows and score > least]
 
 
 def between_corners(corners: Array, shape: tuple[int, int], lens: Lens) -> FacadeRegion:
     """Return the façade whose four corners are these pixels, in any order."""
     hull = cv2.convexHull(corners.astype(np.float32), returnPoints=False).ravel()
-    if len(hull) < 4 or cv2.contourArea(corners[hull].astype(np.float32)) < 64:
+    if len(hull) < 4 or cv2.contourArea(corners[hull].astype(np.float32)) < _LEAST_AREA:
         raise InputError("the four corners must enclose an area, with none inside the other three")
     # Clockwise as one looks at them, from the start of the edge that runs most to the right.
     ring = corners[hull]
@@ -126,7 +139,7 @@ def covered(
     return warped(source.view(np.uint8), homography, shape, blend=False).view(bool)
 
 
-def _looked_at(
+def _facade_on(
     image: Bytes,
     valid: Mask | None,
     plane: Plane,
@@ -136,31 +149,31 @@ def _looked_at(
 ) -> tuple[FacadeRegion, float, bool] | None:
     """Return a plane's façade, its prominence, and whether it has windows."""
     to_wall = plane.view.to_wall
-    frame = _surroundings(plane, mapped(to_wall, _samples(image.shape, to_wall)), 0.5)
-    if min(frame.width, frame.height) <= 0.01 * max(frame.width, frame.height):
+    frame = _surroundings(plane, mapped(to_wall, _samples(image.shape, to_wall)), _SEARCH_MARGIN)
+    if min(frame.width, frame.height) <= _LEAST_ASPECT * max(frame.width, frame.height):
         return None
-    zoom = 2 * math.sqrt(_GLANCE_PIXELS / frame.area)
+    zoom = 2 * math.sqrt(_REDUCED_PIXELS / frame.area)
     size = round(frame.height * zoom), round(frame.width * zoom)
     homography = _onto(frame, size) @ to_wall
     inside = covered(valid, image.shape, homography, size)
     picture = warped(image, homography, size)
-    scores = glance(picture, inside, _GLANCE_PIXELS, model)
+    scores = classify_reduced(picture, inside, _REDUCED_PIXELS, model)
 
     to_cells = _onto(frame, scores.shape)
     cells = np.indices(scores.shape[::-1]).T + 0.5
     to_photo = np.linalg.inv(to_cells @ to_wall)
-    depth = (cells @ to_photo[2, :2] + to_photo[2, 2]).clip(0.1)
+    depth = (cells @ to_photo[2, :2] + to_photo[2, 2]).clip(_LEAST_DEPTH)
     off = np.linalg.norm(mapped(to_photo, cells) - aim, axis=-1) / math.hypot(*image.shape[:2])
-    interest = abs(np.linalg.det(to_photo)) / depth**3 * (np.exp(-0.5 * (off / 0.12) ** 2) + 0.05)
+    near_aim = np.exp(-0.5 * (off / _AIM_SPREAD) ** 2) + _LEAST_INTEREST
+    interest = abs(np.linalg.det(to_photo)) / depth**3 * near_aim
     own, foreign = (_columns(to_cells @ to_wall, s.ends) for s in (plane.level, plane.foreign))
-    first, last = np.percentile(own, (1, 99))
+    first, last = np.percentile(own, _OUTERMOST)
     corners = []
     for outward, edge in ((-1, first), (1, last)):
         beyond = np.sort((foreign - edge) * outward)
-        if len(beyond := beyond[beyond > 0]) >= 12:
-            corners.append(
-                tuple(sorted((edge, edge + outward * min(beyond[2], 2 * scores.storey))))
-            )
+        if len(beyond := beyond[beyond > 0]) >= _CORNER_POINTS:
+            reach = min(beyond[2], _CORNER_REACH * scores.storey)
+            corners.append(tuple(sorted((edge, edge + outward * reach))))
             interest[:, (cells[0, :, 0] - edge) * outward > 0] = 0
     corners = [np.clip(corner, 0, scores.shape[1]).tolist() for corner in corners]
     found = find_limits(
@@ -169,7 +182,7 @@ def _looked_at(
     if found is None:
         return None
     limits, score = found
-    windows = scores.bands[WINDOW][limits.box.cells].sum() > 0.25 * scores.storey**2
+    windows = scores.bands[WINDOW][limits.box.cells].sum() > _LEAST_WINDOWS * scores.storey**2
     finer = _onto(frame, size) @ np.linalg.inv(to_cells)
     limits = sharpened(limits.moved(finer), picture)
     return FacadeRegion(plane.view, limits.moved(np.linalg.inv(_onto(frame, size)))), score, windows
@@ -184,14 +197,15 @@ def _samples(shape: tuple[int, ...], to_wall: Array) -> Array:
 def _surroundings(plane: Plane, photo: Array, margin: float) -> Box:
     """Return the wall around a plane's level edges, as far as the photo shows it."""
     ends = mapped(plane.view.to_wall, plane.level.ends.reshape(-1, 2))
-    low, high = np.percentile(ends, (2, 98), axis=0)
+    low, high = np.percentile(ends, _EXTENT, axis=0)
     room = margin * (0.5 * (high - low) + 0.25 * (high - low).sum())
     return Box(*np.maximum(low - room, photo.min(0)), *np.minimum(high + room, photo.max(0)))
 
 
 def _columns(homography: Array, ends: Array) -> Array:
     points = ends.reshape(-1, 2)
-    return mapped(homography, points[points @ homography[2, :2] + homography[2, 2] > 0.05])[:, 0]
+    in_front = points @ homography[2, :2] + homography[2, 2] > _LEAST_SCALE
+    return mapped(homography, points[in_front])[:, 0]
 
 
 def _onto(box: Box, shape: tuple[int, ...]) -> Array:

@@ -13,11 +13,20 @@ from facade_gis.vision.boxes import Box
 from facade_gis.vision.rectify.camera import mapped
 from facade_gis.vision.scores import Scores
 
+# All choices.
 _END = 0.15  # an end that scores this much, over the façade's height, is as likely as not
-_STEEP, _CERTAIN, _MOST_ENDS = 3, 0.98, 24
-_STOREY_METRES, _STOREY_SPREAD = 3.3, 0.16
-_DOUBT = 0.1  # storeys by which the network misses an end
-_STRONG, _SHARP = 40, 4
+_END_STEEPNESS = 3  # the exponent from an end's score to its odds
+_UNCHECKED_END, _WEAKEST_END = 1.5, 8  # factor on `_END` with no known width; divisor for the least
+_CERTAIN, _MOST_ENDS = 0.98, 24  # the chance of an end at a corner or gap; a count
+_STOREY_METRES, _STOREY_SPREAD = 3.3, 0.16  # a usual storey, and the standard deviation of its log
+_STOREY_DOF = 4  # degrees of freedom of that log's t distribution
+_LOWEST, _NARROWEST = 0.4, 0.7  # storeys of a façade
+_LEAST_HEIGHT, _FULL_HEIGHT = 0.15, 95  # a column's share of the wall's height, at this percentile
+_LEAST_TOP, _LEAST_BEYOND, _LEAST_BESIDE = 0.15, 0.1, 0.2  # shares of a row, a reach and a column
+_END_ERROR, _BASE_ERROR = 0.1, 1.5  # storeys by which the network misses an end; factor for a base
+# A storey over these is the reach: to a corner, beyond a limit, and to the wall beside an end.
+_CORNER_PARTS, _BEYOND_PARTS, _WALL_PARTS = 3, 8, 6
+_STRONG_EDGE, _EDGE_POWER = 40, 4  # grey levels, and an exponent
 
 
 @dataclass(frozen=True)
@@ -55,30 +64,30 @@ def find_limits(
     """
     wall, storey = scores.classes[: SHOP + 1].sum(0), scores.storey
     height = wall.sum(0)
-    present = height > max(0.4 * storey, 0.15 * np.percentile(height, 95))
+    present = height > max(_LOWEST * storey, _LEAST_HEIGHT * np.percentile(height, _FULL_HEIGHT))
     # A false end cuts windows off, so with no width to check it by it needs more proof.
-    ends = _ends(scores, wall, _END if width else 1.5 * _END)
+    ends = _ends(scores, wall, _END if width else _UNCHECKED_END * _END)
     gaps = np.flatnonzero(np.diff(present, prepend=False, append=False)).tolist()
     for first, last in [*corners, *zip(gaps, gaps, strict=True)]:
-        near = [end for end in ends if first - storey / 3 < end < last + storey / 3]
+        slack = storey / _CORNER_PARTS
+        near = [end for end in ends if first - slack < end < last + slack]
         ends[max(near, key=ends.__getitem__, default=(first + last) / 2)] = _CERTAIN
-    worth = np.concatenate([[0], np.cumsum((wall * interest).sum(0))])
+    cumulative = np.concatenate([[0], np.cumsum((wall * interest).sum(0))])
 
     spans = []
     for left, right in combinations(sorted(ends), 2):
-        share = worth[round(right)] - worth[round(left)]
+        share = cumulative[round(right)] - cumulative[round(left)]
         if (
             share > 0
-            and right - left > 0.7 * storey
+            and right - left > _NARROWEST * storey
             and present[round(left) : round(right)].mean() > 0.5
         ):
             odds = (
                 ends[left] * ends[right] * math.prod(1 - ends[e] for e in ends if left < e < right)
             )
             misfit = math.log(width * storey / (right - left) / _STOREY_METRES) if width else 0
-            spans.append(
-                (odds * share / (1 + (misfit / _STOREY_SPREAD) ** 2 / 4) ** 2.5, share, left, right)
-            )
+            penalty = (1 + (misfit / _STOREY_SPREAD) ** 2 / _STOREY_DOF) ** ((_STOREY_DOF + 1) / 2)
+            spans.append((odds * share / penalty, share, left, right))
     if not spans:
         return None
     _, score, left, right = max(spans)
@@ -91,14 +100,14 @@ def find_limits(
     middle = int(np.argmax(np.cumsum(solid) > solid.sum() / 2))
     base = middle + _border((solid - ground)[middle:])
     eaves = middle - _border((solid - roof - ground)[:middle][::-1])
-    top = middle - _border((solid + roof - 0.15 * seen)[:middle][::-1])
+    top = middle - _border((solid + roof - _LEAST_TOP * seen)[:middle][::-1])
 
-    reach = max(2, round(storey / 8))
+    reach = max(2, round(storey / _BEYOND_PARTS))
     beyond = {
         "left": _beside(valid, wall, round(left) - reach, round(left) + reach),
         "right": _beside(valid, wall, round(right) + reach - 1, round(right) - reach),
-        "base": ground[round(base) :][: 2 * reach].sum() > 0.1 * reach,
-        "top": (ground + roof)[: round(eaves)][-2 * reach :].sum() > 0.1 * reach,
+        "base": ground[round(base) :][: 2 * reach].sum() > _LEAST_BEYOND * reach,
+        "top": (ground + roof)[: round(eaves)][-2 * reach :].sum() > _LEAST_BEYOND * reach,
     }
     unseen = tuple(name for name, shown in beyond.items() if not shown)
     return Limits(Box(left, min(top, eaves), right, base), eaves, unseen, storey), score
@@ -109,26 +118,26 @@ def sharpened(limits: Limits, image: Bytes) -> Limits:
     box = limits.box
     rows, columns = box._replace(y0=(limits.eaves + box.y0) / 2).clipped(image.shape).cells
 
-    def edge(name: str, strip: Bytes, near: float, doubt: float) -> float:
+    def edge(name: str, strip: Bytes, near: float, sigma: float) -> float:
         if name in limits.unseen:
             return near
-        first = max(0, int(near - 3 * doubt) - 1)
-        part = strip[:, first : int(near + 3 * doubt) + 2].astype(np.float32)
+        first = max(0, int(near - 3 * sigma) - 1)
+        part = strip[:, first : int(near + 3 * sigma) + 2].astype(np.float32)
         if part.shape[1] < 4 or not len(part):
             return near
         # A faint edge all along counts for more than a strong one here and there.
-        steps = np.sqrt(np.minimum(np.abs(np.diff(part, axis=1)).max(2), _STRONG)).mean(0)
+        steps = np.sqrt(np.minimum(np.abs(np.diff(part, axis=1)).max(2), _STRONG_EDGE)).mean(0)
         places = first + 1 + np.arange(len(steps))
-        weight = steps**_SHARP * np.exp(-0.5 * ((places - near) / doubt) ** 2) + 1e-9
+        weight = steps**_EDGE_POWER * np.exp(-0.5 * ((places - near) / sigma) ** 2) + 1e-9
         around = abs(places - places[weight.argmax()]) <= 1
         return float(np.average(places[around], weights=weight[around]))
 
-    doubt = max(1, _DOUBT * (limits.storey or 0))
+    sigma = max(1, _END_ERROR * (limits.storey or 0))
     left, right = (
-        edge("left", image[rows], box.x0, doubt),
-        edge("right", image[rows], box.x1, doubt),
+        edge("left", image[rows], box.x0, sigma),
+        edge("right", image[rows], box.x1, sigma),
     )
-    base = edge("base", image[:, columns].swapaxes(0, 1), box.y1, 1.5 * doubt)
+    base = edge("base", image[:, columns].swapaxes(0, 1), box.y1, _BASE_ERROR * sigma)
     return (
         replace(limits, box=Box(left, box.y0, right, base))
         if left < right and box.y0 < base
@@ -140,20 +149,21 @@ def _ends(scores: Scores, wall: Array, even: float) -> dict[float, float]:
     """Return the columns where a façade may end, and the chance of each."""
     if scores.ends is None:
         return {}
-    reach = max(1, round(scores.storey / 6))
+    reach = max(1, round(scores.storey / _WALL_PARTS))
     near = cv2.dilate(wall, np.ones((1, 2 * reach + 1), np.uint8))
     profile, strength = (
         (plane * near).sum(0) / (near.sum(0) + scores.storey / 2)
         for plane in (scores.ends, cv2.dilate(scores.ends, np.ones((1, 3), np.uint8)))
     )
     found: dict[float, float] = {}
-    for column in np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > even / 8)]:
+    count = np.count_nonzero(strength > even / _WEAKEST_END)
+    for column in np.argsort(-strength, kind="stable")[:count]:
         if len(found) < _MOST_ENDS and all(
             abs(column - other) > scores.storey / 2 for other in found
         ):
             around = np.arange(max(0, column - reach), min(len(profile), column + reach + 1))
             place = float(np.average(around + 0.5, weights=profile[around] ** 2 + 1e-9))
-            found[place] = 1 / (1 + (even / strength[column]) ** _STEEP)
+            found[place] = 1 / (1 + (even / strength[column]) ** _END_STEEPNESS)
     return found
 
 
@@ -169,4 +179,4 @@ def _beside(valid: Mask, wall: Array, outside: int, inside: int) -> bool:
     """Tell whether the picture goes on beside a good part of the wall."""
     if not (0 <= outside < valid.shape[1] and 0 <= inside < valid.shape[1]):
         return False
-    return bool(wall[:, inside] @ valid[:, outside] > 0.2 * wall[:, inside].sum())
+    return bool(wall[:, inside] @ valid[:, outside] > _LEAST_BESIDE * wall[:, inside].sum())

@@ -14,10 +14,13 @@ import numpy as np
 from facade_gis.core.arrays import Array, Bytes
 from facade_gis.vision.scores import resized, zoomed
 
+# All choices.
 _MOST_SEGMENTS = 900
-_SHORTEST = 9  # pixels of the reduced copy
-_TRIALS = 200
-_CROOKED = 0.006  # radians by which even a long edge misses its direction
+_SHORTEST, _MOST_WEIGHT, _END_ERROR = 9, 80, 0.4  # pixels of the reduced copy
+_ANGLE_ERROR = 0.006  # radians by which even a long edge misses its direction
+_OUTLIER = 3  # standard errors at which Tukey's biweight reaches 0
+_TRIALS, _FINALISTS, _REFINEMENTS = 200, 3, 6  # RANSAC's samples, those refined, and iterations
+_CLAHE_CLIP, _CLAHE_TILES = 2, (3, 3)  # as OpenCV counts them
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,13 @@ class Segments:
 
     @cached_property
     def weight(self) -> Array:
-        """Length, but a wire or the edge of padding must not outvote a façade."""
-        return np.minimum(self.length, 80 * self.grain) / self.grain
+        """Length, capped so that a wire or the edge of padding does not outweigh a façade."""
+        return np.minimum(self.length, _MOST_WEIGHT * self.grain) / self.grain
 
     @cached_property
-    def doubt(self) -> Array:
+    def angle_error(self) -> Array:
         """The standard error of each direction, in radians."""
-        return np.hypot(_CROOKED, 0.4 * self.grain / self.length)
+        return np.hypot(_ANGLE_ERROR, _END_ERROR * self.grain / self.length)
 
     def reach(self, points: Array) -> Array:
         """Return the (..., n) distances to (..., 3) points, times their third coordinate."""
@@ -69,8 +72,8 @@ class Segments:
 
     def agreement(self, points: Array) -> Array:
         """Return how well each segment aims at each of (..., 3) points, 0 to 1."""
-        miss = points @ self.lines.T / (self.reach(points) * self.doubt)
-        return (1 - miss**2 / 9).clip(0) ** 2
+        miss = points @ self.lines.T / (self.reach(points) * self.angle_error)
+        return (1 - miss**2 / _OUTLIER**2).clip(0) ** 2
 
 
 def find_segments(image: Bytes, pixels: int) -> Segments:
@@ -78,7 +81,7 @@ def find_segments(image: Bytes, pixels: int) -> Segments:
     rows, columns = image.shape[:2]
     size = zoomed(image.shape, min(1, math.sqrt(pixels / (rows * columns))))
     grey = resized(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size)
-    grey = cv2.createCLAHE(2, (3, 3)).apply(grey)  # for night and shade
+    grey = cv2.createCLAHE(_CLAHE_CLIP, _CLAHE_TILES).apply(grey)  # for night and shade
     found = cv2.createLineSegmentDetector().detect(grey)[0] if min(size) > _SHORTEST else None
     ends = np.reshape([] if found is None else found, (-1, 2, 2)).astype(float) + 0.5
     segments = Segments(ends * (columns / size[1], rows / size[0]), (rows, columns), rows / size[0])
@@ -98,7 +101,7 @@ def vanishing_point(segments: Segments, plausible: Callable[[Array], Array]) -> 
     if not len(points):
         return None
     support = segments.agreement(points) @ segments.weight
-    finalists = np.array([_refined(segments, points[i]) for i in np.argsort(-support)[:3]])
+    finalists = np.array([_refined(segments, points[i]) for i in np.argsort(-support)[:_FINALISTS]])
     finalists = finalists[plausible(finalists)]
     if not len(finalists):
         return None
@@ -109,7 +112,7 @@ def _refined(segments: Segments, point: Array) -> Array:
     """Minimise the angles of the segments that agree, by reweighted least squares."""
     units = np.array([max(segments.shape), max(segments.shape), 1])  # for a well-posed problem
     lines = segments.lines * units
-    for _ in range(6):
-        weight = segments.agreement(point) / (segments.reach(point) * segments.doubt) ** 2
+    for _ in range(_REFINEMENTS):
+        weight = segments.agreement(point) / (segments.reach(point) * segments.angle_error) ** 2
         point = np.linalg.eigh((lines.T * weight) @ lines)[1][:, 0] * units
     return point

@@ -8,9 +8,12 @@ from numba import njit
 
 from facade_gis.core.arrays import Array, Bytes, Floats, Mask
 
-_PER_SQUARE_STOREY, _MOST = 16, 4000
-_SAME_LINE = 1.5  # cells
-_ALIKE = 0.9
+# All choices.
+_PER_SQUARE_STOREY, _MOST_FEATURES = 16, 4000
+_CORNER_QUALITY = 0.01  # share of the strongest corner's
+_GAPS_PER_STOREY, _SIZES_PER_STOREY = 12, 16  # set the corners' least distance, and SIFT's size
+_SAME_LINE, PEAK_RADIUS = 1.5, 1.5  # cells
+_ALIKE = 0.9  # the dot product of two descriptors
 
 #: SIFT holds 4 x 4 histograms of 8 directions. A mirror swaps left and right in both.
 MIRROR = np.arange(128).reshape(4, 4, 8)[:, ::-1, (4 - np.arange(8)) % 8].ravel()
@@ -51,12 +54,14 @@ def _alike(across: Floats, own: Floats, others: Floats) -> Array:
 
 def find_features(grey: Bytes, visible: Mask, storey: float) -> Features:
     """Describe visible corners at one size. A storey sets the scale, so no pyramid is needed."""
-    most = min(_MOST, round(_PER_SQUARE_STOREY * grey.size / storey**2) + 1)
-    corners = cv2.goodFeaturesToTrack(grey, most, 0.01, storey / 12, mask=visible.view(np.uint8))
+    most = min(_MOST_FEATURES, round(_PER_SQUARE_STOREY * grey.size / storey**2) + 1)
+    corners = cv2.goodFeaturesToTrack(
+        grey, most, _CORNER_QUALITY, storey / _GAPS_PER_STOREY, mask=visible.view(np.uint8)
+    )
     if corners is None:
         return Features(np.empty((0, 2), np.float32), np.empty((0, 128), np.float32))
     points = corners.reshape(-1, 2)
-    return Features(points + np.float32(0.5), describe(grey, points, storey / 16))
+    return Features(points + np.float32(0.5), describe(grey, points, storey / _SIZES_PER_STOREY))
 
 
 def describe(grey: Bytes, points: Floats, size: float) -> Floats:
@@ -74,5 +79,5 @@ def peaks(positions: Array, weights: Array, most: int) -> Array:
     inner = votes[1:-1]
     found = np.flatnonzero((inner > votes[:-2]) & (inner >= votes[2:]))
     found = found[np.argsort(-inner[found], kind="stable")[:most]]
-    near = abs(positions - found[:, None]) <= 1.5
+    near = abs(positions - found[:, None]) <= PEAK_RADIUS
     return (near @ (weights * positions)) / (near @ weights)

@@ -6,10 +6,12 @@ import numpy as np
 
 from facade_gis.core.arrays import Array, Bytes
 
-_LEVELS, _COMPONENTS = 32, 3
+_COMPONENTS = 3  # from the paper, section 4
+# The rest are choices.
+_LEVELS = 32  # of each channel; `binned` shifts by its 5 bits
 BINS = _LEVELS**3
-_CENTRES = (np.indices((_LEVELS,) * 3).reshape(3, -1).T + 0.5) * (256 / _LEVELS)
-_LEAST_VARIANCE = 25
+_CENTRES = (np.indices((_LEVELS,) * 3).reshape(3, -1).T + 0.5) * (256 / _LEVELS)  # RGB of each bin
+_LEAST_VARIANCE = 25  # squared grey levels
 
 
 class Mixture(NamedTuple):
@@ -55,7 +57,7 @@ def fit(counts: Array, start: Mixture | None = None) -> Mixture:
 
 
 def _k_means(colours: Array, weights: Array) -> Mixture:
-    """Start from the dark, middle and bright thirds, so that nothing is left to chance."""
+    """Start from the dark, middle and bright thirds, so that the result is repeatable."""
     levels = np.quantile(
         colours.sum(1), (1 / 6, 1 / 2, 5 / 6), weights=weights, method="inverted_cdf"
     )

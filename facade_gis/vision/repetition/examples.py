@@ -1,4 +1,4 @@
-"""Examples from less than a box: a click, or nothing at all."""
+"""Example boxes from a click, or chosen automatically."""
 
 import cv2
 import numpy as np
@@ -11,9 +11,15 @@ from facade_gis.vision.repetition.extraction import Example
 from facade_gis.vision.repetition.network_prior import NetworkPrior
 from facade_gis.vision.scores import resized, zoomed
 
-_MARGIN, _NEARLY = 0.06, 0.65
+# All choices.
+_MARGIN, _NEARLY = 0.06, 0.65  # shares: of a box's size, and of a patch that it nearly fills
 _SIDE = 500  # pixels at which patches are looked for
-_MOST_KINDS, _LEAST_COUNT = 3, 3
+_MOST_KINDS, _LEAST_COUNT, _MOST_BOXES = 3, 3, 2000  # counts
+_SAME_SIZE = 0.2  # the difference of two sides' logs
+_WALL_BLUR = 0.4  # share of the picture's side
+_LEAST_CONTRAST, _OTSU_SHARE = 12, 0.7  # grey levels, and a share of Otsu's threshold
+_LEAST_PATCH, _PATCHES_PER_PICTURE = 50, 6  # pixels of the smallest; how many of the largest fit
+_LEAST_FILL = 0.4  # share of a patch's box
 
 
 def example_at(image: Bytes, x: float, y: float, prior: NetworkPrior) -> Box:
@@ -37,9 +43,9 @@ def main_examples(image: Bytes, prior: NetworkPrior) -> list[Example]:
     patches = _patches(image)
     if len(boxes) < _LEAST_COUNT:
         name, boxes = "element", patches
-    boxes = sorted(boxes, key=lambda box: -box.area)[:2000]
+    boxes = sorted(boxes, key=lambda box: -box.area)[:_MOST_BOXES]
     sizes = np.log([(box.width, box.height) for box in boxes]).reshape(-1, 2)
-    alike, free = abs(sizes[:, None] - sizes).max(2) < 0.2, np.ones(len(boxes), bool)
+    alike, free = abs(sizes[:, None] - sizes).max(2) < _SAME_SIZE, np.ones(len(boxes), bool)
     examples: list[Example] = []
     while (
         len(examples) < _MOST_KINDS
@@ -58,9 +64,10 @@ def _patches(image: Bytes) -> list[Box]:
     """Return the boxes of compact parts whose colour is not that of the wall around them."""
     zoom = min(1, _SIDE / np.sqrt(image.shape[0] * image.shape[1]))
     small = resized(image, zoomed(image.shape, zoom))
-    wall = cv2.medianBlur(small, min(255, round(0.4 * np.sqrt(small.size / 3)) | 1))
+    wall = cv2.medianBlur(small, min(255, round(_WALL_BLUR * np.sqrt(small.size / 3)) | 1))
     difference = cv2.absdiff(cv2.GaussianBlur(small, (0, 0), 1), wall).max(2)
-    level = max(12, 0.7 * cv2.threshold(difference, 0, 255, cv2.THRESH_OTSU)[0])
+    otsu = cv2.threshold(difference, 0, 255, cv2.THRESH_OTSU)[0]
+    level = max(_LEAST_CONTRAST, _OTSU_SHARE * otsu)
     unlike = (difference > level).view(np.uint8)
     for operation in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN):
         unlike = cv2.morphologyEx(unlike, operation, np.ones((5, 5), np.uint8))
@@ -68,7 +75,8 @@ def _patches(image: Bytes) -> list[Box]:
     compact = (
         box
         for box in component_boxes(unlike > 0)
-        if 50 < box.area < unlike.size / 6 and box.mean(unlike) > 0.4
+        if _LEAST_PATCH < box.area < unlike.size / _PATCHES_PER_PICTURE
+        and box.mean(unlike) > _LEAST_FILL
     )
     return [box.scaled(across, down) for box in compact]
 

@@ -12,18 +12,25 @@ from facade_gis.core.classes import label_named
 from facade_gis.core.errors import InputError
 from facade_gis.vision.boxes import RECTANGLE, Box, Detection, overlaps, stacked
 from facade_gis.vision.repetition import gts
-from facade_gis.vision.repetition.matching import Likeness, completed, detections, likeness
+from facade_gis.vision.repetition.matching import DARK, Likeness, completed, detections, likeness
 from facade_gis.vision.repetition.network_prior import NetworkPrior
 from facade_gis.vision.repetition.outline import is_regular, trace_outline
 from facade_gis.vision.scores import resized, zoomed
 
+# All choices.
 _SIDE = 30  # pixels of the example in the search, as the root of its area
-_MAX_PIXELS = 16_000_000
+_MAX_PIXELS = 16_000_000  # of the search
 _ALIKE = 0.4  # the likeness at which a row or column starts to pay
 _SEEN = 0.33  # the likeness that a single place needs
 _SURE = 0.7  # the likeness that a place outside the grid needs
+_PEAK_DEPTH = 0.03  # the likeness below a peak over which its centre is averaged
 _WEIGHT = 40  # of likeness against colour, for each pixel of the example
 _DRIFT = 5  # pixels of the search; no rectification is perfect
+_CORE = 0.4  # share of the example's depth beyond which it is surely element
+_LEAST_CONFIDENCE, _CONFIDENCE_SLOPE = 0.45, 0.6  # at no likeness, and for each unit of it
+_SAME_PLACE = 0.3  # share of the smaller box's area
+_DOOR_BESIDE, _DOOR_INSET, _DOOR_BELOW = 0.8, 0.4, 0.65  # shares of a box: where to compare
+_DOOR_CONTRAST, _DOOR_SHARE = 0.2, 0.6  # a log ratio of brightness, and a share of the box's own
 
 
 @dataclass(frozen=True)
@@ -59,16 +66,17 @@ def find_repetitions(image: Bytes, example: Example, prior: NetworkPrior) -> lis
         outline = RECTANGLE * (x1 - x0, y1 - y0) + (x0, y0)
 
     # A hidden place is only as sure as the grid was right in the places that can be seen.
-    trust = sum(seen) / (hidden.count(False) + 1)
+    grid_precision = sum(seen) / (hidden.count(False) + 1)
     elements = []
     for (score, box), is_seen, is_hidden in zip(places, seen, hidden, strict=True):
         if is_seen:
-            element = _element(example.name, outline, box, min(1, 0.45 + 0.6 * score), False)
+            confidence = min(1, _LEAST_CONFIDENCE + _CONFIDENCE_SLOPE * score)
+            element = _element(example.name, outline, box, confidence, False)
             if known is not None and len(outline) == 4:
                 element = replace(element, box=prior.fitted(known, element.box))
             elements.append(element)
         elif is_hidden:
-            elements.append(_element(example.name, outline, box, min(1, trust), True))
+            elements.append(_element(example.name, outline, box, min(1, grid_precision), True))
     return elements
 
 
@@ -85,7 +93,9 @@ def distinct(kinds: list[list[Detection]], *, in_order: bool = False) -> list[li
     for index, box in enumerate(boxes):
         shared = overlaps(box[None], boxes)[0].clip(0).prod(1)
         kept[index] = not (
-            kept & (owners != owners[index]) & (shared > 0.3 * np.minimum(areas, areas[index]))
+            kept
+            & (owners != owners[index])
+            & (shared > _SAME_PLACE * np.minimum(areas, areas[index]))
         ).any()
     return [
         [claims[index][1] for index in np.flatnonzero(kept & (owners == number))]
@@ -113,11 +123,11 @@ def _places(image: Bytes, example: Example, known: Floats | None) -> list[tuple[
     anchor, shape = (rows.start, columns.start), (len(allowed), allowed.shape[1])
 
     found = likeness(small, anchor, shape, None if known is None else searched(known))
-    alike = found.both
+    alike = found.combined
     nearby = (alike + cv2.dilate(alike, np.ones((_DRIFT, _DRIFT), np.uint8))) / 2
     depth = cv2.distanceTransform(allowed.view(np.uint8), cv2.DIST_L2, 3)
     placing = _WEIGHT * allowed.size * (_ALIKE - nearby)
-    problem = gts.Problem(small, placing, anchor, depth > 0.4 * depth.max(), ~allowed)
+    problem = gts.Problem(small, placing, anchor, depth > _CORE * depth.max(), ~allowed)
     matches = detections(found, shape)
     start = completed(matches, anchor, shape, alike.shape)
     ((model, _),) = deque(gts.descend(problem, gts.Model(start[0], allowed, start[1])), 1)
@@ -131,32 +141,34 @@ def _places(image: Bytes, example: Example, known: Floats | None) -> list[tuple[
             (abs(model.rows - y) < shape[0]).any() and (abs(model.columns - x) < shape[1]).any()
         ):
             others.append((y, x))
-    settled = [
-        _settled(found, *anchor),
-        *sorted((_settled(found, *place) for place in others), reverse=True),
+    peaks = [
+        _at_peak(found, *anchor),
+        *sorted((_at_peak(found, *place) for place in others), reverse=True),
     ]
-    _, home_y, home_x = settled[0]
+    _, home_y, home_x = peaks[0]
     return [
         (score, box.moved(round((x - home_x) / across, 1), round((y - home_y) / down, 1)))
-        for score, y, x in settled
+        for score, y, x in peaks
     ]
 
 
 def _without_doors(image: Bytes, places: list[tuple[float, Box]]) -> list[tuple[float, Box]]:
-    """A door's top looks like a window. Drop what, in the lowest row, runs on unlike the others."""
+    """A door's top looks like a window. Drop places in the lowest row that continue below."""
 
-    def runs_on(box: Box) -> bool:
+    def continues_below(box: Box) -> bool:
         def step(part: Box) -> float:
-            sides = (part.moved(way * 0.8 * box.width, 0).mean(image) for way in (-1, 1))
-            return min(abs(np.log((part.mean(image) + 12) / (side + 12))) for side in sides)
+            sides = (part.moved(way * _DOOR_BESIDE * box.width, 0).mean(image) for way in (-1, 1))
+            return min(abs(np.log((part.mean(image) + DARK) / (side + DARK))) for side in sides)
 
-        middle = Box(box.x0 + 0.4 * box.width, box.centre[1], box.x1 - 0.4 * box.width, box.y1)
-        return step(middle.moved(0, 0.65 * box.height)) > max(0.2, 0.6 * step(middle))
+        inset = _DOOR_INSET * box.width
+        middle = Box(box.x0 + inset, box.centre[1], box.x1 - inset, box.y1)
+        below = middle.moved(0, _DOOR_BELOW * box.height)
+        return step(below) > max(_DOOR_CONTRAST, _DOOR_SHARE * step(middle))
 
     lowest = max(box.y0 for _, box in places)
-    if runs_on(places[0][1]):
+    if continues_below(places[0][1]):
         return places
-    return [(score, box) for score, box in places if box.y1 < lowest or not runs_on(box)]
+    return [(score, box) for score, box in places if box.y1 < lowest or not continues_below(box)]
 
 
 def _filled(outline: Array | None, shape: tuple[int, int]) -> Mask:
@@ -166,15 +178,15 @@ def _filled(outline: Array | None, shape: tuple[int, int]) -> Mask:
     return cv2.fillPoly(np.zeros(shape, np.uint8), [corners], 1) > 0
 
 
-def _settled(found: Likeness, y: int, x: int) -> tuple[float, float, float]:
+def _at_peak(found: Likeness, y: int, x: int) -> tuple[float, float, float]:
     """Let a repetition leave the grid a little, for the top of the nearest peak."""
     top, left = max(0, y - _DRIFT // 2 - 1), max(0, x - _DRIFT // 2 - 1)
     around = np.s_[top : y + _DRIFT // 2 + 2, left : x + _DRIFT // 2 + 2]
-    score = float(found.both[around].max())
+    score = float(found.combined[around].max())
     if score < _SEEN:
         return score, y, x
-    near = np.maximum(found.both[around], found.looks[around])  # a close match is the sharper
-    weights = (near - near.max() + 0.03).clip(0)
+    near = np.maximum(found.combined[around], found.appearance[around])  # a close match is sharper
+    weights = (near - near.max() + _PEAK_DEPTH).clip(0)
     ys, xs = np.indices(near.shape)
     return (
         score,

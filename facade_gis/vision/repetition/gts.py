@@ -14,9 +14,9 @@ from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.vision.repetition import colours
 from facade_gis.vision.repetition.pattern import best_pattern, borders, smoothness
 
-SMOOTHNESS = 10  # lambda in equation 3
-_SETTLED = 1e-2
-_MOST_ROUNDS = 6
+SMOOTHNESS = 10  # lambda in equation 3; from the paper, section 4
+_CONVERGED = 1e-2  # the share of the energy that a round must gain; from the paper, section 3.3
+_MOST_ROUNDS = 6  # a choice; the paper usually needs two or three
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Problem:
 
 def descend(problem: Problem, model: Model) -> Iterator[tuple[Model, float]]:
     """Yield the model and its energy after each step, until a round gains less than 1%."""
-    bins, parting = colours.binned(problem.image), SMOOTHNESS * smoothness(problem.image)
+    bins, pairwise = colours.binned(problem.image), SMOOTHNESS * smoothness(problem.image)
     everything = colours.histogram(bins)
     present, table = np.flatnonzero(everything), np.zeros(colours.BINS, np.float32)
     element = rest = None
@@ -56,7 +56,7 @@ def descend(problem: Problem, model: Model) -> Iterator[tuple[Model, float]]:
         background = rest.costs(present)
         table[present] = element.costs(present) - background
         planes, base = (
-            np.concatenate([table[bins][None], parting]),
+            np.concatenate([table[bins][None], pairwise]),
             float(background @ everything[present]),
         )
         yield model, base + _energy(problem, planes, model)
@@ -78,7 +78,7 @@ def descend(problem: Problem, model: Model) -> Iterator[tuple[Model, float]]:
         model = replace(model, rows=_best_lines(*turned, model.columns, problem.anchor[0]))
         energy = base + _energy(problem, planes, model)
         yield model, energy
-        if before - energy < _SETTLED * abs(energy):
+        if before - energy < _CONVERGED * abs(energy):
             return
         before = energy
 

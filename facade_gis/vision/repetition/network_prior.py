@@ -1,4 +1,4 @@
-"""The network as a second opinion. GTS works without one, and on what it does not recognise."""
+"""The network's scores as a prior. GTS also works without them, and on unknown classes."""
 
 from dataclasses import dataclass
 
@@ -11,9 +11,12 @@ from facade_gis.vision.boxes import Box, component_boxes
 from facade_gis.vision.parsing.regions import find_regions
 from facade_gis.vision.scores import Scores
 
-_SAMPLES = 100
-_REACH, _PULL = 0.2, 0.5
-_DOUBT = 0.02  # a margin narrower than this share of the box is left to the user's judgement
+# All choices.
+_SAMPLES, _MOST_BOXES = 100, 16  # along a box's side, and boxes that are pooled
+_REACH, _PULL = 0.2, 0.5  # shares: of a box that is searched around it, and of the way a side moves
+_LEAST_MARGIN = 0.02  # a margin narrower than this share of the box is left as the user drew it
+_RECOGNISED = 0.45  # a mean likelihood
+_LEAST_SIDE, _LEAST_SPAN = 0.1, 0.4  # storeys, and a share of the samples
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class NetworkPrior:
         if self.scores is None:
             return None
         planes = (self.scores.classes[band] for band in (WINDOW, DOOR, BALCONY))
-        return next((plane for plane in planes if self._cells(box).mean(plane) > 0.45), None)
+        return next((plane for plane in planes if self._cells(box).mean(plane) > _RECOGNISED), None)
 
     def boxes(self, band: int) -> list[Box]:
         if self.scores is None:
@@ -38,7 +41,7 @@ class NetworkPrior:
         return [
             box.scaled(across, down)
             for box in found
-            if min(box.width, box.height) > 0.1 * self.scores.storey
+            if min(box.width, box.height) > _LEAST_SIDE * self.scores.storey
         ]
 
     def regions(self) -> Bytes:
@@ -54,12 +57,12 @@ class NetworkPrior:
 
     def tightened(self, known: Floats, boxes: list[Box]) -> Box:
         """Return the part of equal boxes that the element fills, in fractions of one."""
-        pooled = np.median([self._sampled(known, box) for box in boxes[:16]], axis=0)
+        pooled = np.median([self._sampled(known, box) for box in boxes[:_MOST_BOXES]], axis=0)
         edges = []
         for profile in (pooled.max(0), pooled.max(1)):
             inside = np.flatnonzero(profile >= profile.max() / 2)
             margins = np.array([inside[0], _SAMPLES - 1 - inside[-1]]) / _SAMPLES
-            edges.append(margins * (margins / _DOUBT - 1).clip(0, 1))
+            edges.append(margins * (margins / _LEAST_MARGIN - 1).clip(0, 1))
         (left, right), (top, bottom) = edges
         return Box(left, top, 1 - right, 1 - bottom)
 
@@ -71,7 +74,7 @@ class NetworkPrior:
         for axis, profile in enumerate((likely[middle].mean(0), likely[:, middle].mean(1))):
             gaps = np.flatnonzero(profile < 0.5)
             before, after = gaps[gaps < _SAMPLES // 2], gaps[gaps >= _SAMPLES // 2]
-            if len(before) and len(after) and after[0] - before[-1] > 0.4 * _SAMPLES:
+            if len(before) and len(after) and after[0] - before[-1] > _LEAST_SPAN * _SAMPLES:
                 ends = np.array([before[-1] + 1, after[0]]) / _SAMPLES
                 ends = around[axis] + ends * (around[axis + 2] - around[axis])
                 sides[axis::2] += _PULL * (ends - sides[axis::2])

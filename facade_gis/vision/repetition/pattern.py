@@ -8,11 +8,11 @@ from facade_gis.core.errors import FacadeError
 
 #: Steps (down, across) to the neighbours that complete an 8-connected grid.
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
-_CERTAIN = 1e9
+_CERTAIN = 1e9  # the cost that fixes a pixel's label; a choice, above any sum of others
 
 
 def smoothness(image: Bytes) -> Array:
-    """Return (4, rows, columns): what parting each pixel from a neighbour costs (equation 5)."""
+    """Return (4, rows, columns): the cost of a cut between neighbouring pixels (equation 5)."""
     values, ones = image.astype(np.float32), np.ones((1, 3), np.float32)
     steps = (np.square(values - np.roll(values, (-dy, -dx), (0, 1))) for dy, dx in NEIGHBOURS)
     squares = np.stack([cv2.transform(step, ones) for step in steps])
@@ -25,8 +25,8 @@ def borders(pattern: Mask) -> Mask:
     return np.stack([pattern != np.roll(pattern, (-dy, -dx), (0, 1)) for dy, dx in NEIGHBOURS])
 
 
-def best_pattern(cost: Array, parting: Array, inside: Mask, outside: Mask) -> Mask:
-    """Minimise the cost of the pixels taken plus that of the neighbours parted.
+def best_pattern(cost: Array, pairwise: Array, inside: Mask, outside: Mask) -> Mask:
+    """Minimise the cost of the pixels taken plus that of the edges cut.
 
     Both are already summed over the repetitions, which ties their labels together without a
     single edge between them. `inside` and `outside` are pixels whose label is given.
@@ -40,7 +40,7 @@ def best_pattern(cost: Array, parting: Array, inside: Mask, outside: Mask) -> Ma
         ) from error
     graph = maxflow.GraphFloat()
     nodes = graph.add_grid_nodes(cost.shape)
-    for (dy, dx), weights in zip(NEIGHBOURS, parting, strict=True):
+    for (dy, dx), weights in zip(NEIGHBOURS, pairwise, strict=True):
         structure = np.zeros((3, 3))
         structure[1 + dy, 1 + dx] = 1
         graph.add_grid_edges(nodes, weights, structure, symmetric=True)
