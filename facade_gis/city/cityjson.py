@@ -9,21 +9,23 @@ from functools import partial
 from itertools import chain
 from operator import mul, truediv
 from pathlib import Path
-from typing import Any
 
-from facade_gis.city.cityjson_geometry import Pools, read_faces, with_change
+from facade_gis.city.cityjson_geometry import Json, Pools, read_faces, with_change
 from facade_gis.city.coverage import area_of, mark_stand_ins
 from facade_gis.city.crs_names import crs_named
 from facade_gis.city.model import Body, Broken, Building, Change
 from facade_gis.city.storage import Links, ModelFile
 from facade_gis.core.errors import InputError
 
-Json = dict[str, Any]
-MAX_BYTES = 1_000_000_000
+# From the CityJSON standard.
 _VERSIONS = ("1.0", "1.1", "2.0")
 _INSTALLATION = "BuildingInstallation"
+# The numbers are choices.
+MAX_BYTES = 1_000_000_000  # of a file that is read whole
 _STEP, _STEP_IN_DEGREES = 0.001, 1e-8  # the coarsest for new vertices: about a millimetre
-_PARTIAL = 1.5  # a choice: a block has no more than this many times its building's area
+_MOST_DIGITS = 12  # decimal places that a vertex may gain
+_PARTIAL = 1.5  # a block has no more than this many times its building's area
+# What JSON of an unexpected structure raises.
 _SHAPE_ERRORS = (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError)
 
 
@@ -39,7 +41,7 @@ class CityJson:
         for number, document in enumerate(self._documents()):
             if not number:
                 self._header = document
-            self.count += len(_families(document))
+            self.count += len(_members_by_building(document))
             with suppress(TypeError):  # each building that has such a vertex says so
                 fractions |= float in map(type, chain.from_iterable(document["vertices"]))
         if str(self._header.get("version"))[:3] not in _VERSIONS:
@@ -96,7 +98,7 @@ class CityJson:
     def _buildings_in(self, document: Json) -> Iterator[Building]:
         pools = Pools(document, self._header.get("transform"))
         lod = 3 if str(self._header["version"]).startswith("1.0") else "3"
-        for name, members in _families(document).items():
+        for name, members in _members_by_building(document).items():
             yield _Building(name, members, pools, lod)
 
 
@@ -183,7 +185,7 @@ def _level(geometry: Json) -> float:
     return float(geometry["lod"]) if has_faces else math.nan
 
 
-def _families(document: Json) -> dict[str, dict[str, Json]]:
+def _members_by_building(document: Json) -> dict[str, dict[str, Json]]:
     """Group the buildings and their parts and installations under the id of the building."""
     objects = {
         key: member
@@ -191,7 +193,7 @@ def _families(document: Json) -> dict[str, dict[str, Json]]:
         if isinstance(member, dict)
         and member.get("type") in ("Building", "BuildingPart", _INSTALLATION)
     }
-    families: dict[str, dict[str, Json]] = {}
+    buildings: dict[str, dict[str, Json]] = {}
     for key, member in objects.items():
         root, visited = key, {key}
         while isinstance(parents := objects[root].get("parents"), list):
@@ -199,8 +201,8 @@ def _families(document: Json) -> dict[str, dict[str, Json]]:
             if not above:
                 break
             visited.add(root := above[0])
-        families.setdefault(root, {})[key] = member
-    return {k: v for k, v in families.items() if objects[k]["type"] != _INSTALLATION}
+        buildings.setdefault(root, {})[key] = member
+    return {k: v for k, v in buildings.items() if objects[k]["type"] != _INSTALLATION}
 
 
 def _factors(transform: Json, crs_name: str | None, fractions: bool) -> list[int]:
@@ -213,7 +215,7 @@ def _factors(transform: Json, crs_name: str | None, fractions: bool) -> list[int
     steps = (_STEP_IN_DEGREES if degrees else _STEP,) * 2 + (_STEP,)
     digits = (math.log10(abs(s) / step) for s, step in zip(transform["scale"], steps, strict=True))
     needed = [math.ceil(digit - 1e-9) for digit in digits]
-    return [10 ** min(12, n + 3 * fractions) if n > 0 else 1 for n in needed]
+    return [10 ** min(_MOST_DIGITS, n + 3 * fractions) if n > 0 else 1 for n in needed]
 
 
 def _content(model: ModelFile) -> bytes:

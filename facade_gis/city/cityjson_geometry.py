@@ -1,4 +1,4 @@
-"""One CityJSON geometry: its boundaries, and the arrays that run in step with them."""
+"""One CityJSON geometry: its boundaries, and the arrays that are nested like them."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -20,6 +20,7 @@ from facade_gis.city.texturing import completed
 
 Json = dict[str, Any]
 Address = tuple[int, ...]
+# The levels of lists above a face in `boundaries`, from the CityJSON standard.
 _DEPTHS = {
     "MultiSurface": 1,
     "CompositeSurface": 1,
@@ -65,8 +66,10 @@ class Pools:
 
 def read_faces(geometry: Json, pools: Pools) -> list[Face]:
     semantics, faces = geometry.get("semantics") or {}, []
-    owners = _in_step(semantics, geometry)
-    themes = {name: _in_step(t, geometry, 2) for name, t in (geometry.get("texture") or {}).items()}
+    owners = _aligned_values(semantics, geometry)
+    themes = {
+        name: _aligned_values(t, geometry, 2) for name, t in (geometry.get("texture") or {}).items()
+    }
     for address, rings in _walk(geometry):
         face = Face([[pools.point(index) for index in ring] for ring in rings])
         if not (rings and all(rings)):
@@ -116,7 +119,7 @@ def with_change(geometry: Json, body: Body, change: Change, pools: Pools) -> Jso
         return _nest(geometry["boundaries"], _DEPTHS[geometry["type"]], flat)
 
     def material(theme: Json) -> Json:
-        values = _in_step(theme, geometry)
+        values = _aligned_values(theme, geometry)
 
         def entries(index: int, address: Address) -> list[Any]:
             own = theme.get("value", _at(values, address))
@@ -125,7 +128,7 @@ def with_change(geometry: Json, body: Body, change: Change, pools: Pools) -> Jso
         return {"values": nested(entries)}
 
     def texture(theme: str) -> Json:
-        values = _in_step(geometry["texture"][theme], geometry, 2)
+        values = _aligned_values(geometry["texture"][theme], geometry, 2)
 
         def entries(index: int, address: Address) -> list[Any]:
             own, whole = _at(values, address), body.faces[index]
@@ -209,7 +212,7 @@ def _walk(geometry: Json) -> Iterator[tuple[Address, list[list[int]]]]:
     return iter(level)
 
 
-def _in_step(holder: Json, geometry: Json, deeper: int = 0) -> Any:
+def _aligned_values(holder: Json, geometry: Json, deeper: int = 0) -> Any:
     """Return `values` nested as the boundaries are; some editors write a level more or less."""
     values: Any = holder.get("values")
     surplus = _depth(values) - _DEPTHS[geometry["type"]] - deeper if _depth(values) else 0

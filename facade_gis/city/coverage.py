@@ -9,10 +9,13 @@ from facade_gis.city.model import Body, Face
 from facade_gis.city.sides import mended
 from facade_gis.core.arrays import Array
 
+# All choices.
 _APART = 0.15  # metres between faces in one plane, as for the faces of one wall
 _COVERED = 0.9  # the share of a face, or of a footprint, that must lie under the others
+_OVERLAP = 0.01  # share of the smaller of two faces
 _TALLER = 3  # metres, a storey, by which a coarse block may rise above its parts
 _DEGREE = 1e5  # metres, near enough for these tests
+_IN_DEGREES = 0.01  # file units; no building is narrower in metres or feet
 
 
 def area_of(faces: Sequence[Face]) -> float:
@@ -44,7 +47,7 @@ def _covering(
             in_plane = abs((theirs[index] - ring[0]) @ axes[:, 2]).max() < _APART
             in_plane &= either_way or _area_vector(theirs[index]) @ normal > 0
             shape = _flat(theirs[index] @ axes)
-            if in_plane and shape.intersection(flat).area > 0.01 * min(shape.area, flat.area):
+            if in_plane and shape.intersection(flat).area > _OVERLAP * min(shape.area, flat.area):
                 shapes[index] = shape
         if shapely.union_all(list(shapes.values())).intersection(flat).area > _COVERED * flat.area:
             found[-1] = list(shapes)
@@ -69,9 +72,9 @@ def mark_stand_ins(bodies: list[Body]) -> None:
 
 
 def _outer_rings(faces: Sequence[Face]) -> list[Array]:
-    """Return rings near the origin. No building is under a hundredth of a metre or foot wide."""
+    """Return rings moved to the origin, and scaled to about metres if they are in degrees."""
     rings = [np.subtract(face.rings[0], faces[0].rings[0][0]) for face in faces]
-    in_degrees = rings and abs(np.concatenate(rings)[:, :2]).max() < 0.01
+    in_degrees = rings and abs(np.concatenate(rings)[:, :2]).max() < _IN_DEGREES
     return [ring * (_DEGREE, _DEGREE, 1) for ring in rings] if in_degrees else rings
 
 

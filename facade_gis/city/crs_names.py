@@ -18,6 +18,7 @@ _ADV = {
     "DE_DHDN_SOLDNER-BE": 3068,
     "ETRS89_LAT-LON": 4258,
 }
+# An EPSG code in a URN, a URL or a short name.
 _EPSG = re.compile(r"EPSG(?:\.xml#|/[\d.]+/|:[\d.]*:|[:/ _])(\d{4,6})\b", re.IGNORECASE)
 
 

@@ -27,13 +27,15 @@ from facade_gis.city.model import (
 from facade_gis.city.sides import Side
 from facade_gis.city.texturing import joined, pieces_of
 
-_ON_EDGE = 1e-7  # metres
+# All choices.
+_ON_EDGE, _ON_RIM = 1e-7, 1e-4  # metres
+_SAME_POINT = 1e-6  # share of an edge
 _FLAT = 0.002  # metres by which the parts of one opening may differ and still be one polygon
 
 
 def cut(body: Body, walls: list[tuple[Side, list[Hole]]], recess: float = 0) -> Change:
     """Cut fitted holes into their walls, and set their fillings this many metres back."""
-    change, splits = Change(), _Splits()
+    change, splits = Change(), _EdgeSplits()
     pieces: dict[int, list[list[Ring]]] = {}
     openings = []
     for side, holes in walls:
@@ -43,18 +45,18 @@ def cut(body: Body, walls: list[tuple[Side, list[Hole]]], recess: float = 0) -> 
             touched = shapely.intersects(flat, shapes).nonzero()[0].tolist()
             if not touched:
                 continue
-            lift = _Lift(side, body.faces[index], splits)
+            unproject = _Unprojection(side, body.faces[index], splits)
             for number in touched:
                 for part in _polygons(flat.intersection(shapes[number])):
-                    parts[number].append((part.area, index, lift.polygon(part)))
+                    parts[number].append((part.area, index, unproject.polygon(part)))
             rest = flat.difference(shapely.multipolygons([shapes[n] for n in touched]))
-            pieces[index] = [lift.polygon(part) for part in _polygons(rest)]
+            pieces[index] = [unproject.polygon(part) for part in _polygons(rest)]
             for first in pieces[index][:1]:  # it takes the slivers, which have no place
                 first += [ring for ring in body.faces[index].rings if len(ring) < 3]
         change.walls.append(side.faces)
         openings += [(side, *pair) for pair in zip(holes, parts, strict=True)]
 
-    def mended(index: int, polygons: list[list[Ring]]) -> list[Face]:
+    def with_splits(index: int, polygons: list[list[Ring]]) -> list[Face]:
         rings = [[splits.inserted(ring) for ring in polygon] for polygon in polygons]
         face = body.faces[index]
         return [face] if rings == [face.rings] else pieces_of(face, rings, splits.of_point)
@@ -63,17 +65,17 @@ def cut(body: Body, walls: list[tuple[Side, list[Hole]]], recess: float = 0) -> 
         faces = [
             Face(f.rings, textures=[t for t in f.textures if t.image not in body.tiled_images])
             for _, index, polygon in found
-            for f in mended(index, [polygon])
+            for f in with_splits(index, [polygon])
         ]
         change.fillings.append(_filling(side, hole, max(found)[1], faces, recess))
     for index, face in enumerate(body.faces):
-        if (made := mended(index, pieces.get(index, [face.rings]))) != [face]:
+        if (made := with_splits(index, pieces.get(index, [face.rings]))) != [face]:
             change.replaced[index] = made
     _check_closed(body, change)
     return change
 
 
-class _Splits:
+class _EdgeSplits:
     """The new points on the body's edges, each with its share of the way along."""
 
     def __init__(self) -> None:
@@ -83,7 +85,7 @@ class _Splits:
     def point(self, side: Side, start: Point, end: Point, share: float) -> Point:
         edge, share = ((start, end), share) if start < end else ((end, start), 1 - share)
         for known, point in self.on_edge[edge].items():
-            if abs(known - share) < 1e-6:
+            if abs(known - share) < _SAME_POINT:
                 return point
         first, last = map(side.project, edge)
         along, up, out = (a + share * (b - a) for a, b in zip(first, last, strict=True))
@@ -112,10 +114,10 @@ class _Splits:
         return points[first + 1 : last] if first < last else points[last + 1 : first][::-1]
 
 
-class _Lift:
+class _Unprojection:
     """From wall coordinates back onto one face."""
 
-    def __init__(self, side: Side, face: Face, splits: _Splits) -> None:
+    def __init__(self, side: Side, face: Face, splits: _EdgeSplits) -> None:
         self.side, self.splits = side, splits
         flat = {point: side.project(point) for ring in face.rings for point in ring}
         self.known = {place[:2]: point for point, place in flat.items()}
@@ -125,7 +127,7 @@ class _Lift:
             for start, end in edges_of(ring)
             if flat[start][:2] != flat[end][:2]
         ]
-        self.plane = _fitted(list(flat.values()))
+        self.plane = _fit_plane(list(flat.values()))
 
     def polygon(self, shape: shapely.Polygon) -> list[Ring]:
         shape = shapely.orient_polygons(shape, exterior_cw=self.side.inside_out)
@@ -150,7 +152,7 @@ class _Lift:
         return self.side.lift(along, up, by_along * along + by_up * up + offset)
 
 
-def _fitted(places: list[Point]) -> list[float]:
+def _fit_plane(places: list[Point]) -> list[float]:
     """Fit a plane that gives the distance outward from the other two coordinates."""
     known = np.array(places)
     out = known[:, 2].copy()
@@ -168,7 +170,7 @@ def _filling(side: Side, hole: Hole, host: int, faces: list[Face], recess: float
     if len(faces) > 1:
         # Faces that do not share their points leave a seam, which is no part of the rim.
         middles = [np.add(side.project(a), side.project(b))[:2] / 2 for a, b in rim]
-        outer = shapely.distance(hole.shape.exterior, shapely.points(middles)) < 1e-4
+        outer = shapely.distance(hole.shape.exterior, shapely.points(middles)) < _ON_RIM
         ring = _one_ring(side, rim)
         faces = [whole] if ring and (whole := joined(faces, ring)) else faces
         rim = [edge for edge, kept in zip(rim, outer, strict=True) if kept]
@@ -190,7 +192,7 @@ def _one_ring(side: Side, rim: list[Edge]) -> Ring | None:
     while len(ring) <= len(rim) and following.get(ring[-1], ring[0]) != ring[0]:
         ring.append(following[ring[-1]])
     places = [side.project(point) for point in ring]
-    by_along, by_up, offset = _fitted(places)
+    by_along, by_up, offset = _fit_plane(places)
     flat = all(abs(by_along * x + by_up * y + offset - out) < _FLAT for x, y, out in places)
     return ring if flat and len(ring) == len(rim) == len(following) else None
 

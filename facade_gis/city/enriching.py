@@ -1,4 +1,4 @@
-"""Each building's openings: found on the shelf, fitted to its walls, cut, and accounted for."""
+"""Each building's openings: read from the index, fitted to its walls, cut, and reported."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ from facade_gis.city.survey import Neighbourhood
 from facade_gis.city.wall_status import WallResult, judged, totals_of
 from facade_gis.io.disk_store import Bounds
 
-CUT = "cut"
+CUT = "cut"  # the status of an opening that is in the model now
 #: Returns the height of the ground along a line.
 Ground = Callable[[Line], float]
 

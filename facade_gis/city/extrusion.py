@@ -18,7 +18,8 @@ from facade_gis.io.footprints import footprint_id
 from facade_gis.io.rows import COLUMNS, Row, column_names
 from facade_gis.io.tables import Table, only_layer
 
-_SCALE = 0.001
+_SCALE = 0.001  # the CRS's units in one step of a vertex; a choice
+_LOWEST = 0.1  # metres; a choice
 
 
 def extrude(
@@ -30,9 +31,8 @@ def extrude(
     columns = {key: (*names, *COLUMNS[key]) for key, names in column_names(fields).items()}
     if not set(columns["footprint_height"]) & set(table.header.names):
         raise InputError(
-            f"{path}: its footprints have no field {columns['footprint_height'][0]!r}; name "
-            "the one to "
-            "use for the height"
+            f"{path}: its footprints have no field {columns['footprint_height'][0]!r}; "
+            "name the one to use for the height"
         )
     rows = [row for row in table.rows() if row.geometry and row.geometry.area]
     if not rows:
@@ -97,8 +97,8 @@ def _flat_crs(crs: pyproj.CRS | None, shape: shapely.Geometry) -> pyproj.CRS | N
 
 def _heights(row: Row, columns: Mapping[str, tuple[str, ...]], unit: float) -> tuple[float, float]:
     base, height = row.metres(*columns["base_height"]), row.metres(*columns["footprint_height"])
-    if height is None or not 0.1 <= height <= MAX_WALL_METRES:
-        raise InputError(f"its height must be 0.1 to {MAX_WALL_METRES} m")
+    if height is None or not _LOWEST <= height <= MAX_WALL_METRES:
+        raise InputError(f"its height must be {_LOWEST} to {MAX_WALL_METRES} m")
     if base is None and row.geometry is not None and row.geometry.has_z:
         base = float(shapely.get_coordinates(row.geometry, include_z=True)[:, 2].min()) * unit
     return base or 0, height

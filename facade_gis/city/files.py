@@ -12,8 +12,10 @@ from facade_gis.city.model import CityFile
 from facade_gis.city.storage import DAMAGED, ModelFile, members_of
 from facade_gis.core.errors import InputError, OutputError
 
+# A model's suffixes: as it is, and also packed.
 _PLAIN = (".gml", ".xml", ".citygml", ".json", ".jsonl", ".cityjson")
 SUFFIXES = (*_PLAIN, ".gz", ".zip")
+# What the start of a city model holds, and that of a GIS layer.
 _CITY = re.compile(
     rb'"City(JSON|Objects)"|<(\w+:)?CityModel\b|xmlns[:\w]*=.http://www.opengis.net/citygml'
 )

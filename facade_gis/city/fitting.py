@@ -11,12 +11,15 @@ from facade_gis.city.model import DOOR
 from facade_gis.city.sides import Side, offset
 
 ALREADY = "the model has this opening already"
-_MARGIN = 0.05  # metres of wall left around an opening
+# Metres, unless said otherwise; all choices.
+_MARGIN, _BEHIND_CORNER = 0.05, 0.02  # of wall left around an opening, and between two recesses
 _THRESHOLD = 0.03  # under a recessed door, whose floor would else lie in the ground face
 _STEP = 0.45  # a door this near the wall's base stands on it
 _CLEARANCE = 0.005  # closer points could merge when a file rounds them to millimetres
-_NUDGE = 1.3 * _CLEARANCE
-_SMALLEST = 0.1
+_GRID, _SAME_POINT = 1e-5, 1e-4  # for rounding crossings, and telling them apart
+_NUDGE, _MOST_SHRINKS = 1.3 * _CLEARANCE, 6  # a step, and a count of them
+_SMALLEST = 0.1  # side of an opening
+_SAME_OPENING = 0.2  # share of an opening's area that lies on one in the model
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Fitter:
         self.side, self.recess = side, recess
         self.holes: list[Hole] = []
         # Recesses in two walls must not meet behind their corner.
-        self._margin = max(_MARGIN, recess + 0.02)
+        self._margin = max(_MARGIN, recess + _BEHIND_CORNER)
         self._rim = side.outline.boundary
         self._taken: list[shapely.Geometry] = []
 
@@ -48,7 +51,8 @@ class Fitter:
 
     def _add(self, hole: Hole) -> str | None:
         wanted, outline = hole.shape, self.side.outline
-        if any(wanted.intersection(other).area > 0.2 * wanted.area for other in self.side.existing):
+        shared = (wanted.intersection(other).area for other in self.side.existing)
+        if any(area > _SAME_OPENING * wanted.area for area in shared):
             return ALREADY
         shape = self._on_ground(wanted) if hole.kind == DOOR else None
         if shape is None:
@@ -90,7 +94,7 @@ class Fitter:
         edges = shapely.multilinestrings(shapely.get_rings(faces)) if faces else None
         if edges is None:
             return None
-        for _ in range(6):
+        for _ in range(_MOST_SHRINKS):
             if shape.geom_type != "Polygon" or shape.area < _SMALLEST**2:
                 return None
             for way in ((0, 0), (_NUDGE, 0), (-_NUDGE, 0), (0, _NUDGE), (0, -_NUDGE)):
@@ -109,11 +113,11 @@ def _crosses_cleanly(shape: shapely.Polygon, edges: shapely.Geometry) -> bool:
     if rim.distance(edges) >= _CLEARANCE:
         return True
     # Two faces give each crossing twice, equal but for rounding.
-    crossings = shapely.set_precision(rim.intersection(edges), 1e-5)
+    crossings = shapely.set_precision(rim.intersection(edges), _GRID)
     return bool(
         rim.distance(shapely.extract_unique_points(edges)) >= _CLEARANCE
         and edges.distance(shapely.extract_unique_points(rim)) >= _CLEARANCE
-        and not 1e-4 < crossings.minimum_clearance < _CLEARANCE
+        and not _SAME_POINT < crossings.minimum_clearance < _CLEARANCE
     )
 
 

@@ -7,6 +7,10 @@ from facade_gis.city.model import Broken, CityFile, Point
 from facade_gis.core.crs import LOCAL, height_unit, metres_per_unit, to_degrees
 from facade_gis.core.errors import InputError
 
+# All choices.
+_CELL, _CELL_IN_DEGREES = 2000, 0.02  # the CRS's units over which one frame serves
+_AREA_MARGIN, _MOST_LATITUDE = 3, 89  # degrees: around a CRS's area of use, and short of the poles
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -39,7 +43,7 @@ class Frames:
             "State the model's CRS (--model-crs) to put it on the map."
         ] * (crs is None)
         self._known: dict[tuple[int, int], list[Frame]] = {}
-        self._cell = 0.02 if self.crs.is_geographic else 2000
+        self._cell = _CELL_IN_DEGREES if self.crs.is_geographic else _CELL
 
     def near(self, point: Point) -> list[Frame]:
         """Return the frames that a point could be meant in, the likelier first.
@@ -72,9 +76,10 @@ class Frames:
     def _covers(self, place: tuple[float, float]) -> bool:
         area = (self.crs.sub_crs_list or [self.crs])[0].area_of_use
         west, south, east, north = area.bounds if area else (-180, -90, 180, 90)
-        return (place[0] - west + 3) % 360 <= (east - west) % 360.001 + 6 and (
-            max(-89, south - 3) <= place[1] <= min(89, north + 3)
-        )
+        width = (east - west) % 360.001 + 2 * _AREA_MARGIN  # the whole globe is 360, not 0
+        south = max(-_MOST_LATITUDE, south - _AREA_MARGIN)
+        north = min(_MOST_LATITUDE, north + _AREA_MARGIN)
+        return (place[0] - west + _AREA_MARGIN) % 360 <= width and south <= place[1] <= north
 
 
 def frames_of(models: list[CityFile]) -> Frames:

@@ -9,6 +9,7 @@ import shapely
 from facade_gis.city.model import Point
 from facade_gis.city.sides import Side, mended
 
+# Both choices.
 _SLIGHT = math.cos(math.radians(20))  # beyond this, two walls have a corner and not a kink
 _SPILL = 0.05  # the share of an opening that may be clipped rather than span a kink
 

@@ -9,9 +9,14 @@ import shapely
 from facade_gis.city.sheets import Opening, Sheet
 from facade_gis.city.sides import Side
 
+# All choices.
 REACH = 1.0  # metres by which a picture's plane may miss the model's wall
 _ASKEW = 0.25  # and the slope by which it may be turned against it
+_DEPTH = 0.3  # further metres of depth for an opening that comes from no picture
 _OVERLAP = 0.3  # the share of the shorter of a line and a wall that must lie along the other
+_LEAST_SHOWN = 0.15  # share of a wall's area
+# A fit's score: the share inside the wall up to this, less a cost a metre and one for facing away.
+_WHOLLY_INSIDE, _DISTANCE_COST, _BACKWARDS_COST = 0.9, 0.4, 0.2
 
 
 class Fit(NamedTuple):
@@ -46,9 +51,8 @@ def on_side(opening: Opening, side: Side, raised: float) -> Fit | str | None:
     places = [side.from_map(x, y, z + raised) for x, y, z in opening.points]
     along, _, out = zip(*places, strict=True)
     distance = abs(sum(out) / len(out))
-    if distance > REACH or max(out) - min(out) > _ASKEW * (max(along) - min(along)) + 0.3 * (
-        not opening.from_sheet
-    ):
+    deepest = _ASKEW * (max(along) - min(along)) + _DEPTH * (not opening.from_sheet)
+    if distance > REACH or max(out) - min(out) > deepest:
         return None
     shape = shapely.Polygon([place[:2] for place in places])
     backwards = not shape.exterior.is_ccw
@@ -64,9 +68,8 @@ def on_side(opening: Opening, side: Side, raised: float) -> Fit | str | None:
     inside = (
         sum(shape.intersection(part).area for part in (side.outline, *side.existing)) / shape.area
     )
-    return Fit(
-        min(inside, 0.9) - 0.4 * distance - 0.2 * backwards, side, shape, sum(out) / len(out)
-    )
+    score = min(inside, _WHOLLY_INSIDE) - _DISTANCE_COST * distance - _BACKWARDS_COST * backwards
+    return Fit(score, side, shape, sum(out) / len(out))
 
 
 def shown_area(sheet: Sheet, side: Side) -> float:
@@ -86,4 +89,4 @@ def shown_area(sheet: Sheet, side: Side) -> float:
     if abs(np.interp(middle, (left, right), (near, far))) > REACH:
         return 0
     area = side.outline.intersection(shapely.box(left, low, right, high)).area
-    return area if area > 0.15 * side.outline.area else 0
+    return area if area > _LEAST_SHOWN * side.outline.area else 0

@@ -14,10 +14,12 @@ Point = tuple[float, float, float]
 #: Its first point is not repeated at the end.
 Ring = list[Point]
 Edge = tuple[Point, Point]
+# Semantic surfaces, as CityGML and CityJSON name them.
 WALL, ROOF, GROUND = "WallSurface", "RoofSurface", "GroundSurface"
 WINDOW, DOOR = "Window", "Door"
-MAX_FACES = 100_000
-FARTHEST = 1e9  # no coordinate is larger
+# The rest are choices.
+MAX_FACES = 100_000  # of one geometry
+FARTHEST = 1e9  # in the file's units; no coordinate is larger
 _SEAM = 0.05  # the share of an image by which a photo's coordinates may pass its edge
 
 
@@ -92,6 +94,10 @@ class Body:
 
 def edges_of(ring: Ring) -> Iterator[Edge]:
     return zip(ring, ring[1:] + ring[:1], strict=True)
+
+
+def unclosed(ring: list[Any]) -> list[Any]:
+    return ring[:-1] if len(ring) > 1 and ring[0] == ring[-1] else ring
 
 
 def open_edges(polygons: Iterable[list[Ring]]) -> Counter[Edge]:

@@ -12,12 +12,10 @@ from facade_gis.city.crs_names import stated_crs
 from facade_gis.city.files import SUFFIXES, is_model, models_in, open_model
 from facade_gis.city.frames import frames_of
 from facade_gis.city.model import GROUND, Body, Broken
-from facade_gis.city.sides import offset
+from facade_gis.city.sides import GAP, offset
 from facade_gis.core.crs import Point
 from facade_gis.io.footprints import FootprintLayer, Footprints, Plan
 from facade_gis.io.tables import Bounds
-
-_GAP = 0.02  # metres between faces that are meant to meet
 
 
 def footprints_in(
@@ -56,7 +54,7 @@ class _ModelPlans:
         points = np.array([frame.on_map(point) for face in faces for point in face.rings[0]])
         if not area.intersects(shapely.MultiPoint(points).envelope):
             return None
-        gap = _GAP / abs(frame.metres[1])
+        gap = GAP / abs(frame.metres[1])
         flat = (
             shapely.Polygon(rings[0][:, :2], [r[:, :2] for r in rings[1:]]) for rings in polygons
         )

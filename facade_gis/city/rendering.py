@@ -12,9 +12,10 @@ from facade_gis.city.sides import Side
 from facade_gis.core.arrays import Array, Bytes
 from facade_gis.core.classes import COLOURS, INFERRED, Label, label_named
 
-_SIZE = (900, 1200)
-_MOST_FACES, _FARTHEST = 3000, 60  # metres
-_ELEVATION = math.radians(25)
+# All choices.
+_SIZE = (900, 1200)  # rows and columns
+_MOST_FACES, _FARTHEST = 3000, 60  # a count, and metres
+_ELEVATION, _TURN = math.radians(25), 0.5  # radians, of the camera
 
 
 class Scene:
@@ -62,7 +63,7 @@ class Scene:
             return picture
         headings = np.array(self._headings)[:: 1 + len(self._headings) // 500]
         x, y = headings[(headings @ headings.T).clip(0).sum(0).argmax()]
-        turn = math.atan2(y, x) + 0.5
+        turn = math.atan2(y, x) + _TURN
         towards = np.array([math.cos(turn), math.sin(turn), math.tan(_ELEVATION)]) * math.cos(
             _ELEVATION
         )

@@ -14,11 +14,14 @@ from facade_gis.city.frames import Frame, Frames
 from facade_gis.city.model import GROUND, ROOF, WALL, Body, Broken, Face, Point, Ring
 from facade_gis.core.crs import vertical_unit
 
+# All choices.
 _STEEP = 0.2  # the most that a wall's unit normal points up or down
-_PARALLEL = math.cos(math.radians(8))
+_PARALLEL = math.cos(math.radians(8))  # the least cosine between the faces of one wall
+_HEADING_STEP, _HEADINGS = 10, 36  # degrees in a bin, more than that angle; and bins in a circle
 _WARP = 0.15  # metres by which the faces of one wall may leave its plane
-_GAP = 0.02  # metres between faces that touch but share no point
-_LEAST_AREA = 1e-4
+GAP = 0.02  # metres between faces that touch but share no point
+_LEAST_AREA, _LEAST_OPENING = 1e-4, 0.05  # square metres: of a face, and of a model's own opening
+_LEAST_VOLUME = 1  # cubic metres that tell which way the faces wind
 _NARROWEST, _LOWEST, _DEEPEST = 1.2, 1.8, 0.6  # metres; the last for an opening's recess
 
 
@@ -93,7 +96,7 @@ class Side:
         shapes = [s if self.valid else mended(s) for s in self.shapes.values()]
         if len(shapes) == 1:
             return shapes[0]
-        return offset(shapely.union_all(offset(shapes, _GAP / 2)), -_GAP / 2)
+        return offset(shapely.union_all(offset(shapes, GAP / 2)), -GAP / 2)
 
     @cached_property
     def bounds(self) -> tuple[float, float, float, float]:
@@ -133,7 +136,7 @@ class Side:
             for face in self.body.fillings
             if abs(self.project(face.rings[0][0])[2]) < _DEEPEST
         )
-        return [box for box in boxes if box.area > 0.05 and box.distance(self.outline) < _WARP]
+        return [b for b in boxes if b.area > _LEAST_OPENING and b.distance(self.outline) < _WARP]
 
 
 def offset(shapes: Any, metres: float) -> Any:
@@ -196,7 +199,7 @@ def sides_of(body: Body, frames: Frames) -> list[Side]:
         origin = frame.on_map(body.faces[seed].rings[0][0])
         side = Side(body, [seed], frame, origin, outward, -sign * z / math.hypot(x, y), sign < 0)
         waiting.remove(seed)
-        alike = (headings[(_heading(facings[seed]) + turn) % 36] for turn in (-1, 0, 1))
+        alike = (headings[(_heading(facings[seed]) + turn) % _HEADINGS] for turn in (-1, 0, 1))
         _grow(
             side,
             [
@@ -226,7 +229,8 @@ def _is_reveal(side: Side, rims: set[Point]) -> bool:
 
 
 def _heading(face: Facing) -> int:
-    return int(math.degrees(math.atan2(face.normal[1], face.normal[0])) // 10) % 36
+    degrees = math.degrees(math.atan2(face.normal[1], face.normal[0]))
+    return int(degrees // _HEADING_STEP) % _HEADINGS
 
 
 def _inside_out(body: Body, facings: list[Facing]) -> bool:
@@ -236,7 +240,7 @@ def _inside_out(body: Body, facings: list[Facing]) -> bool:
         normal[2] * area * (sum(point[2] for point in face.rings[0]) / len(face.rings[0]) - low)
         for face, (normal, area) in zip(body.faces, facings, strict=True)
     )
-    return volume < -1
+    return volume < -_LEAST_VOLUME
 
 
 def _grow(side: Side, parallel: list[int]) -> None:
@@ -252,9 +256,9 @@ def _grow(side: Side, parallel: list[int]) -> None:
     queue = [0]
     for place in queue:
         points = {point for ring in faces[near[place]].rings for point in ring}
-        for other in tree.query(shapes[place], "dwithin", _GAP).tolist():
+        for other in tree.query(shapes[place], "dwithin", GAP).tolist():
             if other not in joined and (
-                off[near[other]] <= _GAP or not points.isdisjoint(faces[near[other]].rings[0])
+                off[near[other]] <= GAP or not points.isdisjoint(faces[near[other]].rings[0])
             ):
                 joined.add(other)
                 queue.append(other)

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 from facade_gis.core.errors import InputError
 
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]+:|[/\\]{2}")  # a URL or a network share
-_MOST_MISSING = 1000  # images that a report lists
+_MOST_MISSING = 1000  # images that a report lists; a choice
 #: What reading a damaged, encrypted or oddly packed archive raises.
 DAMAGED = zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError
 

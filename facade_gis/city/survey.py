@@ -1,4 +1,4 @@
-"""A first pass over a model: all its walls, kept by place, and what they hide of each other."""
+"""A first pass over a model: a spatial index of its walls, and what they hide of each other."""
 
 import math
 from collections import Counter
@@ -17,9 +17,12 @@ from facade_gis.core.crs import Point, metres_per_unit
 from facade_gis.io.disk_store import Bounds, DiskStore
 from facade_gis.io.wall_layers import WallRow
 
+# All choices.
 _PARTY = 0.6  # metres between walls that stand back to back
 _SAME = 0.03  # metres between planes that count as one
 _REACH = 1.5  # metres between a user's line and its wall
+_PARALLEL, _ALONG = 0.97, 0.95  # cosines: between two walls, and between a line and its wall
+_OVERLAP = 0.3  # the share of the shorter of a line and a wall that must lie along the other
 
 
 def all_sides(models: list[CityFile], frames: Frames) -> Iterator[tuple[CityFile, Side, float]]:
@@ -35,7 +38,7 @@ def all_sides(models: list[CityFile], frames: Frames) -> Iterator[tuple[CityFile
                 )
 
 
-class _Known(NamedTuple):
+class _StoredWall(NamedTuple):
     id: str
     building_id: str
     outward: tuple[float, float]
@@ -45,26 +48,23 @@ class _Known(NamedTuple):
 
 
 class Neighbourhood:
-    """The pass is made when its result is first needed."""
+    """Queries on all walls of a model. The index is built when it is first needed."""
 
     def __init__(self, models: list[CityFile], frames: Frames) -> None:
         self.models, self.frames = models, frames
 
     @cached_property
     def _store(self) -> DiskStore:
-        shelf = DiskStore()
+        store = DiskStore()
         for _, side, _ in all_sides(self.models, self.frames):
             outlines = [
                 [side.frame.on_map(point) for point in side.body.faces[index].rings[0]]
                 for index in side.faces
             ]
             outlines += [[side.to_map(*p) for p in box.exterior.coords] for box in side.existing]
-            building = side.body.building_id
-            shelf.add(
-                side.reach(0),
-                _Known(side.id, building, side.outward, side.base_line, side.base_height, outlines),
-            )
-        return shelf
+            plane = side.outward, side.base_line, side.base_height
+            store.add(side.reach(0), _StoredWall(side.id, side.body.building_id, *plane, outlines))
+        return store
 
     def cover(self, side: Side) -> shapely.Geometry:
         """Return the part of a wall that other walls stand against, in its own coordinates."""
@@ -83,15 +83,15 @@ class Neighbourhood:
             for face, other in self._parallel(side, 1, 2 * abs(out), shape.centroid.x)
         )
 
-    def _near(self, bounds: Bounds) -> list[_Known]:
-        return [_Known(*values) for _, values, _ in self._store.near(bounds)]
+    def _near(self, bounds: Bounds) -> list[_StoredWall]:
+        return [_StoredWall(*values) for _, values, _ in self._store.near(bounds)]
 
     def _parallel(
         self, side: Side, sense: int, reach: float, along: float | None = None
     ) -> Iterator[tuple[shapely.Geometry, float]]:
         """Yield the near faces that look a wall's way or the opposite, and their distance out."""
         for other in self._near(side.reach(reach)):
-            if other.id == side.id or sense * np.dot(other.outward, side.outward) < 0.97:
+            if other.id == side.id or sense * np.dot(other.outward, side.outward) < _PARALLEL:
                 continue
             for outline in other.outlines:
                 places = np.array([side.from_map(*point) for point in outline])
@@ -115,7 +115,7 @@ class Neighbourhood:
             facing = along[1] * outward[0] - along[0] * outward[1]
             other = shapely.LineString(np.array(base_line) * metres)
             shared = other.intersection(line.buffer(_REACH, cap_style="flat")).length
-            if abs(facing) > 0.95 and shared > 0.3 * min(line.length, other.length):
+            if abs(facing) > _ALONG and shared > _OVERLAP * min(line.length, other.length):
                 own = building == row.building_id
                 distance = other.centroid.distance(line)
                 # On a party line both ways fit, and the user's own is kept.

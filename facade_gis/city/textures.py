@@ -18,9 +18,11 @@ from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.core.errors import Unusable
 from facade_gis.core.rasters import as_bytes
 
+# All choices.
 COARSEST = 0.3  # metres a pixel, along the wall's least detailed direction
-_FINEST = 0.02
-_MOST_PIXELS = 16_000_000
+_FINEST = 0.02  # metres a pixel
+_MOST_PIXELS = 16_000_000  # of a wall's picture
+_LEAST_AREA = 1e-4  # square metres of a triangle
 # Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF")
 
@@ -155,7 +157,7 @@ def _triangles(patch: Patch) -> list[tuple[Array, Array, Path]]:
     pixel_at = dict(zip((point for ring in patch.rings for point in ring), places, strict=True))
     found = []
     for triangle in shapely.get_parts(shapely.constrained_delaunay_triangles(shape)):
-        if triangle.area > 1e-4:
+        if triangle.area > _LEAST_AREA:
             corners = shapely.get_coordinates(triangle)[:3]
             targets = [pixel_at[x, y] for x, y in corners.tolist()]
             found.append(

@@ -7,7 +7,8 @@ import numpy as np
 from facade_gis.city.model import Edge, Face, Point, Ring, Texture
 
 Place = tuple[float, float]
-_SAME_PLACE = 1e-4  # of an image's side
+_SAME_PLACE = 1e-4  # of an image's side; a choice
+_FLAT = 0.02  # a face's thinnest extent over its widest, below which it is rounding; a choice
 
 
 def completed(rings: list[Ring], listed: Sequence[Sequence[Place]]) -> list[list[Place]] | None:
@@ -20,7 +21,7 @@ def completed(rings: list[Ring], listed: Sequence[Sequence[Place]]) -> list[list
     outer, found = list(listed[0][: len(rings[0])]), []
     for ring, places in zip(rings, [*listed, *[()] * len(rings)], strict=False):
         enough = len(places) >= len(ring)
-        found.append(list(places[: len(ring)]) if enough else _spread(rings[0], outer, ring))
+        found.append(list(places[: len(ring)]) if enough else _interpolated(rings[0], outer, ring))
     return found
 
 
@@ -36,7 +37,7 @@ def pieces_of(
     for texture in face.textures:
         places = _places(face, texture)
         new = [p for polygon in polygons for ring in polygon for p in ring if p not in places]
-        guesses = _spread(old, [places[point] for point in old], new) if new else []
+        guesses = _interpolated(old, [places[point] for point in old], new) if new else []
         for point, (u, v) in zip(new, guesses, strict=True):
             edge, share = on_edges.get(point, ((), 0))
             if edge and all(end in places for end in edge):
@@ -69,13 +70,12 @@ def _places(face: Face, texture: Texture) -> dict[Point, Place]:
     return {point: place for pair in pairs for point, place in zip(*pair, strict=True)}
 
 
-def _spread(old: Ring, values: list[Place], new: Ring) -> list[Place]:
+def _interpolated(old: Ring, values: list[Place], new: Ring) -> list[Place]:
     """Carry values from a face's points to others on it, by the best affine map."""
     centre = np.mean(old, axis=0)
     size = np.ptp(old, axis=0)
     size[:2] = size[:2].max()
     size[size == 0] = 1
-    # The face is flat, so its thinnest direction holds only rounding.
     mean = np.mean(values, axis=0)
-    slopes = np.linalg.lstsq((old - centre) / size, values - mean, rcond=0.02)[0]
+    slopes = np.linalg.lstsq((old - centre) / size, values - mean, rcond=_FLAT)[0]
     return [(u, v) for u, v in ((new - centre) / size @ slopes + mean).tolist()]

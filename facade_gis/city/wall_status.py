@@ -10,7 +10,7 @@ from facade_gis.city.model import DOOR, WINDOW, Body
 from facade_gis.city.sheets import Sheet
 from facade_gis.city.sides import Side
 
-_ENOUGH_SEEN = 0.6  # of a wall, for a ratio
+_ENOUGH_SEEN = 0.6  # of a wall, for a ratio; a choice
 
 
 @dataclass

@@ -15,6 +15,7 @@ from facade_gis.city.citygml.dialect import (
     serialised,
 )
 
+# Element names, of CityGML 2.0 and of 3.0.
 SURFACE_DATA = ("{*}surfaceDataMember", "{*}surfaceData")
 _TARGETS = ("target", "textureParameterization")
 Places = list[tuple[float, float]]
@@ -38,8 +39,10 @@ class Appearance(NamedTuple):
     mirrors: bool = False
 
 
-def read_looks(member: Element, theme: str | None, find: Find) -> Iterator[tuple[str, Appearance]]:
-    """Yield each target's id and look, from one surface data member of an appearance."""
+def read_appearances(
+    member: Element, theme: str | None, find: Find
+) -> Iterator[tuple[str, Appearance]]:
+    """Yield each target's id and appearance, from one surface data member."""
     for data in _followed(member, find):
         bare = data.makeelement(data.tag, nsmap={data.prefix: data.nsmap[data.prefix]})
         bare.extend(copy.deepcopy(part) for part in children(data) if name_of(part) not in _TARGETS)
@@ -48,19 +51,19 @@ def read_looks(member: Element, theme: str | None, find: Find) -> Iterator[tuple
             for name in ("imageURI", "isFront", "wrapMode")
         )
         back, mirrors = front in ("false", "0"), wrap == "mirror"
-        look = Appearance(theme, serialised(bare).decode(), image, back=back, mirrors=mirrors)
+        appearance = Appearance(theme, serialised(bare).decode(), image, back=back, mirrors=mirrors)
         for target in children(data, *_TARGETS):
             holder = next(target.iterfind("*/{*}textureParameterization"), target)
             mapping = next(_followed(holder, find), None)
             if mapping is not None and name_of(mapping) == "TexCoordGen":
-                yield _target_id(target), look._replace(matrix=serialised(mapping).decode())
+                yield _target_id(target), appearance._replace(matrix=serialised(mapping).decode())
             elif name_of(data) == "ParameterizedTexture":
                 yield (
                     _target_id(target),
-                    look._replace(places={} if mapping is None else _places(mapping)),
+                    appearance._replace(places={} if mapping is None else _places(mapping)),
                 )
             else:
-                yield _target_id(target), look
+                yield _target_id(target), appearance
 
 
 def theme_of(member: Element) -> str | None:
@@ -82,18 +85,20 @@ def drop_targets(member: Element, ids: Container[str]) -> bool:
 
 
 class AppearanceWriter:
-    """Collects the looks of new polygons, and writes them as appearances of their building."""
+    """Collects the materials and textures of new polygons, as appearances of their building."""
 
     def __init__(self, dialect: Dialect) -> None:
         self._new = dialect.new
-        self._modern = dialect.modern
+        self._version_3 = dialect.is_version_3
         self._themes: dict[str | None, dict[str, Element]] = {}
 
-    def add(self, look: Appearance, polygon: str, places: dict[str, Places] | None = None) -> None:
-        known = self._themes.setdefault(look.theme, {})
-        if look.data not in known:
-            known[look.data] = parsed(look.data.encode())
-        known[look.data].append(self._target(f"#{polygon}", look.matrix, places))
+    def add(
+        self, appearance: Appearance, polygon: str, places: dict[str, Places] | None = None
+    ) -> None:
+        known = self._themes.setdefault(appearance.theme, {})
+        if appearance.data not in known:
+            known[appearance.data] = parsed(appearance.data.encode())
+        known[appearance.data].append(self._target(f"#{polygon}", appearance.matrix, places))
 
     def appearances(self) -> Iterator[Element]:
         new = self._new
@@ -113,12 +118,12 @@ class AppearanceWriter:
             mapping = new("app:TexCoordList")
             for ring, pairs in places.items():
                 text = " ".join(f"{u} {v}" for u, v in [*pairs, pairs[0]])
-                named = {} if self._modern else {"ring": f"#{ring}"}
+                named = {} if self._version_3 else {"ring": f"#{ring}"}
                 mapping.append(new("app:textureCoordinates", text=text, **named))
-            mapping.extend(new("app:ring", text=f"#{ring}") for ring in places if self._modern)
+            mapping.extend(new("app:ring", text=f"#{ring}") for ring in places if self._version_3)
         else:
             return new("app:target", text=uri)
-        if not self._modern:
+        if not self._version_3:
             return new("app:target", mapping, uri=uri)
         parts = new("app:target", text=uri), new("app:textureParameterization", mapping)
         return new("app:textureParameterization", new("app:TextureAssociation", *parts))

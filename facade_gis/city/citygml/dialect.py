@@ -8,6 +8,8 @@ from typing import Any
 from lxml import etree
 
 Element = Any
+# Namespaces, from the standards. `NAMESPACE` matches any module's, and gives the version.
+NAMESPACE = re.compile(r"http://www.opengis.net/citygml/(\w+/)?([123]\.0)")
 XLINK = "http://www.w3.org/1999/xlink"
 HREF = f"{{{XLINK}}}href"
 _MODULES = {
@@ -29,9 +31,10 @@ _ORDER = (
     "lod3TerrainIntersection lod4MultiSurface pointCloud adeOfAbstractThematicSurface "
     "opening fillingSurface"
 )
-_TERRAIN = "TerrainIntersection"
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _RANKS = {name: rank for rank, name in enumerate(_ORDER.split(), 1)}
+_TERRAIN = "TerrainIntersection"  # 3.0 adds "Curve"
+# The characters that XML 1.0 forbids.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def name_of(element: Element) -> str:
@@ -61,19 +64,17 @@ class Dialect:
             return None
         # A profile may put the root in a namespace of its own.
         for uri in (etree.QName(root).namespace, *root.nsmap.values()):
-            if found := re.fullmatch(
-                r"http://www.opengis.net/citygml/(\w+/)?([123]\.0)", uri or ""
-            ):
+            if found := NAMESPACE.fullmatch(uri or ""):
                 return cls(found[2])
         return None
 
     @property
-    def modern(self) -> bool:
+    def is_version_3(self) -> bool:
         return self.version == "3.0"
 
     @property
     def gml(self) -> str:
-        return "http://www.opengis.net/gml" + "/3.2" * self.modern
+        return "http://www.opengis.net/gml" + "/3.2" * self.is_version_3
 
     @property
     def id(self) -> str:
@@ -83,7 +84,7 @@ class Dialect:
         self, name: str, *content: Element, text: str | None = None, **attributes: str
     ) -> Element:
         """Make an element from a name such as `gml:Polygon`, or `old|new` if 3.0 has another."""
-        prefix, _, local = name.split("|")[-self.modern].partition(":")
+        prefix, _, local = name.split("|")[-self.is_version_3].partition(":")
         uri = (
             self.gml
             if prefix == "gml"
@@ -105,7 +106,7 @@ class Dialect:
             if not isinstance(other.tag, str):
                 continue
             name = name_of(other).replace(f"{_TERRAIN}Curve", _TERRAIN)
-            if self.modern and name.endswith(_TERRAIN) and _TERRAIN not in child.tag:
+            if self.is_version_3 and name.endswith(_TERRAIN) and _TERRAIN not in child.tag:
                 continue
             if other.tag.startswith(f"{{{self.gml}}}") or _RANKS.get(name, rank + 1) <= rank:
                 place = index + 1
@@ -132,7 +133,7 @@ class Dialect:
                 _NOT_XML.sub(" ", name),
                 self.new("gen:value", text=_NOT_XML.sub(" ", written)),
             )
-            if self.modern:
+            if self.is_version_3:
                 typed = self.new(
                     f"gen:{kind.title()}Attribute", self.new("gen:name", text=name), text
                 )

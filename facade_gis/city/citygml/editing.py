@@ -11,7 +11,7 @@ from facade_gis.city.citygml.appearances import (
     Appearance,
     AppearanceWriter,
     drop_targets,
-    read_looks,
+    read_appearances,
     theme_of,
 )
 from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
@@ -21,11 +21,11 @@ from facade_gis.city.citygml.shared import Shared
 from facade_gis.city.coverage import mark_stand_ins
 from facade_gis.city.model import WALL, Body, Broken, Change, Face, Filling, Ring
 
-FEATURES = ("{*}Building", "{*}BuildingPart")
+FEATURES = ("{*}Building", "{*}BuildingPart")  # the elements that are read and enriched
 
 
 class GmlBuilding:
-    """`member` is the child of the model that holds it, and `dropped` the ids that lost a look."""
+    """`member` is the model's child that holds it, and `dropped` ids are no longer targets."""
 
     def __init__(self, member: Element, number: int, dialect: Dialect, shared: Shared) -> None:
         self.member, self.dialect, self._number = member, dialect, number
@@ -35,21 +35,20 @@ class GmlBuilding:
         self._linked = shared.linked
         local: dict[str, list[Appearance]] = defaultdict(list)
 
-        def looks(name: str) -> list[Appearance]:
-            """A member's own looks are among the shared ones too, if they also dress others."""
-            return list(
-                {look[:2]: look for look in (*shared.looks(name), *local.get(name, []))}.values()
-            )
+        def appearances(name: str) -> list[Appearance]:
+            """Without doubles: a member's own are shared too, if they also target others."""
+            found = (*shared.appearances(name), *local.get(name, []))
+            return list({appearance[:2]: appearance for appearance in found}.values())
 
-        reader = Reader(member, dialect, looks)
-        self._ids, self._looks = reader.ids, looks
+        reader = Reader(member, dialect, appearances)
+        self._ids, self._appearances = reader.ids, appearances
 
         def find(name: str) -> Element:
             return self._ids[name] if name in self._ids else shared.find(name)
 
         for data in member.iter(*SURFACE_DATA):
-            for target, look in read_looks(data, theme_of(data), find):
-                local[target].append(look)
+            for target, appearance in read_appearances(data, theme_of(data), find):
+                local[target].append(appearance)
         for place, feature in enumerate(member.iter(*FEATURES)):
             name = feature.get(dialect.id) or f"building-{number}" + f"-{place}" * bool(place)
             if not place or name_of(feature) == "Building":
@@ -69,27 +68,27 @@ class GmlBuilding:
         # Short, valid, and the same on every run.
         stem = hashlib.sha256(f"{self._number} {self.bodies[0].id}".encode()).hexdigest()[:12]
         names = (name for n in count(1) if (name := f"lod3_{stem}_{n}") not in self._ids)
-        dressers = {
+        by_feature = {
             feature: AppearanceWriter(self.dialect) for feature in self.member.iter(*FEATURES)
         }
-        writers = [_Writer(s, self.dialect, dressers[s.feature], names.__next__) for s in shapes]
+        writers = [_Writer(s, self.dialect, by_feature[s.feature], names.__next__) for s in shapes]
         for writer, change in zip(writers, changes.values(), strict=True):
             writer.write(change)
-        for feature, dresser in dressers.items():
+        for feature, appearance_writer in by_feature.items():
             parts = list(lower_parts(feature, self._ids))
-            promote(parts, self.dialect, dresser, self._looks, names.__next__)
+            promote(parts, self.dialect, appearance_writer, self._appearances, names.__next__)
         if before is not None:
             try:
-                self._tidy(lod3_only, {name for writer in writers for name in writer.rewritten})
+                self._prune(lod3_only, {name for writer in writers for name in writer.rewritten})
             except Broken:
                 self.member[:] = list(before)
                 raise
-        for feature, dresser in dressers.items():
-            for appearance in dresser.appearances():
+        for feature, appearance_writer in by_feature.items():
+            for appearance in appearance_writer.appearances():
                 self.dialect.insert(feature, appearance)
 
-    def _tidy(self, lod3_only: bool, rewritten: set[str]) -> None:
-        """Remove the lower levels if asked to, and the looks of all that is gone."""
+    def _prune(self, lod3_only: bool, rewritten: set[str]) -> None:
+        """Remove the lower levels if asked to, and the appearances of all that is gone."""
         for feature in list(self.member.iter(*FEATURES)) if lod3_only else ():
             attached = (
                 element
@@ -116,9 +115,13 @@ class _Writer:
     """Writes all faces of a lower level anew; of LoD3, only the surfaces that change."""
 
     def __init__(
-        self, shape: Shape, dialect: Dialect, dresser: AppearanceWriter, fresh_id: Callable[[], str]
+        self,
+        shape: Shape,
+        dialect: Dialect,
+        appearance_writer: AppearanceWriter,
+        fresh_id: Callable[[], str],
     ) -> None:
-        self.shape, self.dialect, self.dresser = shape, dialect, dresser
+        self.shape, self.dialect, self.appearance_writer = shape, dialect, appearance_writer
         self.rewritten: set[str] = set()
         self._new, self._fresh_id = dialect.new, fresh_id
         #: The polygons that take the place of each face, its openings included.
@@ -172,20 +175,21 @@ class _Writer:
             keeps_id = kept is not None and kept not in self.rewritten
             polygon = self._polygon(piece.rings, kept if keeps_id else None)
             self.rewritten.update([kept] if kept else [])
-            polygons.append(self._dressed(polygon, piece, origin.looks))
+            polygons.append(self._styled(polygon, piece, origin.appearances))
         return polygons
 
-    def _dressed(self, polygon: Element, face: Face, looks: list[Appearance]) -> Element:
+    def _styled(self, polygon: Element, face: Face, appearances: list[Appearance]) -> Element:
         name, *rings = (e.get(self.dialect.id) for e in polygon.iter("{*}Polygon", "{*}LinearRing"))
-        for look in looks:
-            self.dresser.add(look, name)
+        for appearance in appearances:
+            self.appearance_writer.add(appearance, name)
         for texture in face.textures:
-            self.dresser.add(texture.source, name, dict(zip(rings, texture.rings, strict=True)))
+            places = dict(zip(rings, texture.rings, strict=True))
+            self.appearance_writer.add(texture.source, name, places)
         return polygon
 
     def _fill(self, wall: Element, filling: Filling) -> list[Element]:
-        projected = [look for look in self.shape.origins[filling.host].looks if look.image]
-        polygons = [self._dressed(self._polygon(f.rings), f, projected) for f in filling.faces]
+        projected = [a for a in self.shape.origins[filling.host].appearances if a.image]
+        polygons = [self._styled(self._polygon(f.rings), f, projected) for f in filling.faces]
         name = f"bldg:{filling.kind}|con:{filling.kind}Surface"
         feature = self._new(name, self._multi_surface(polygons), id=self._fresh_id())
         self.dialect.set_attributes(feature, filling.attributes)

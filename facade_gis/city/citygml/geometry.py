@@ -19,23 +19,25 @@ from facade_gis.city.model import (
     Texture,
     edges_of,
     open_edges,
+    unclosed,
 )
 from facade_gis.city.texturing import completed
 
+# Element names, from the schemas.
 _POLYGONS = ("Polygon", "PolygonPatch", "Triangle", "Rectangle")
 _FILLINGS = {"Window": WINDOW, "WindowSurface": WINDOW, "Door": DOOR, "DoorSurface": DOOR}
 _GEOMETRY = re.compile(r"lod([123])(Solid|MultiSurface)")
-_DEEPEST = 40
+_DEEPEST, _STEPS_PER_FACE = 40, 10  # nested elements, and elements visited; choices
 _COMPLETE = 0.8  # a choice: a LoD3 with less than this share of the LoD2's area is only a part
 
 
 @dataclass
 class Origin:
-    """Where a face came from: its polygon, its semantic surface, and its untextured looks."""
+    """A face's polygon, semantic surface, and the appearances with no texture coordinates."""
 
     polygon: Element
     surface: Element | None
-    looks: list[Appearance]
+    appearances: list[Appearance]
 
 
 @dataclass
@@ -73,9 +75,9 @@ class Reader:
     """Reads the features of one member of the model."""
 
     def __init__(
-        self, member: Element, dialect: Dialect, looks: Callable[[str], list[Appearance]]
+        self, member: Element, dialect: Dialect, appearances: Callable[[str], list[Appearance]]
     ) -> None:
-        self._id, self._looks = dialect.id, looks
+        self._id, self._appearances = dialect.id, appearances
         self.ids = {e.get(self._id): e for e in member.iterfind(f".//*[@{self._id}]")}
         self._steps = 0
 
@@ -117,7 +119,7 @@ class Reader:
                         face.kind = stray
                         shape.members[member].append(self._add(shape, numbers, face, origin))
         if stray and shape.lod < 3:
-            _mend_wholes(shape)
+            _relist_wholes(shape)
         return shape
 
     def _lacking(self, feature: Element, surfaces: list[Element]) -> list[Element]:
@@ -149,8 +151,8 @@ class Reader:
             numbers[key] = len(shape.faces)
             shape.faces.append(face)
             shape.origins.append(origin)
-        looks = shape.origins[numbers[key]].looks  # a material may be on the solid that lists it
-        looks += [look for look in origin.looks if look not in looks]
+        known = shape.origins[numbers[key]].appearances  # a material may be on its solid
+        known += [appearance for appearance in origin.appearances if appearance not in known]
         return numbers[key]
 
     def _faces(
@@ -159,7 +161,7 @@ class Reader:
         self._steps += 1
         if element in above:
             raise Broken("its geometry links to itself")
-        if len(above) > _DEEPEST or self._steps > 10 * MAX_FACES:
+        if len(above) > _DEEPEST or self._steps > _STEPS_PER_FACE * MAX_FACES:
             raise Broken("its geometry is too large or nested too deeply")
         name = name_of(element)
         if name in _POLYGONS:
@@ -181,23 +183,22 @@ class Reader:
         # Some files aim a texture at the ring rather than its polygon.
         names = filter(None, (element.get(self._id) for element in (polygon, *rings, *above)))
         mapped: dict[Appearance, dict[str, Places]] = {}
-        for look in (look for name in names for look in self._looks(name)):
-            if look.places is None:
-                origin.looks.append(look)
+        for appearance in (appearance for name in names for appearance in self._appearances(name)):
+            if appearance.places is None:
+                origin.appearances.append(appearance)
             else:
-                mapped.setdefault(look._replace(places=None), {}).update(look.places)
-        for look, places in mapped.items():
+                mapped.setdefault(appearance._replace(places=None), {}).update(appearance.places)
+        for appearance, places in mapped.items():
             listed = [places.get(ring.get(self._id), []) for ring in rings]
             if whole := completed([ring[order] for ring in face.rings], listed):
                 turned = [[(u, v) for u, v in ring][order] for ring in whole]
-                back = look.back and not flipped
-                face.textures.append(
-                    Texture(look.image, turned, look, look.theme, back, look.mirrors)
-                )
+                back = appearance.back and not flipped
+                image, theme, mirrors = appearance.image, appearance.theme, appearance.mirrors
+                face.textures.append(Texture(image, turned, appearance, theme, back, mirrors))
         return face, origin
 
 
-def _mend_wholes(shape: Shape) -> None:
+def _relist_wholes(shape: Shape) -> None:
     """A solid that divides the walls in another way would cover their openings.
 
     So it lists the surfaces' own faces instead. What it has beyond them becomes surfaces too.
@@ -247,4 +248,4 @@ def _points(ring: Element) -> Ring:
         raise Broken("a coordinate is out of range")
     if not points:
         raise Broken("a ring has no points")
-    return points[:-1] if len(points) > 1 and points[0] == points[-1] else points
+    return unclosed(points)

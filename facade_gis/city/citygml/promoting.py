@@ -4,10 +4,12 @@ import copy
 import re
 from collections.abc import Callable, Iterator
 
-from facade_gis.city.citygml.appearances import Appearance, AppearanceWriter, Places
+from facade_gis.city.citygml.appearances import Appearance, AppearanceWriter
 from facade_gis.city.citygml.dialect import HREF, Dialect, Element, children, name_of
 from facade_gis.city.citygml.geometry import boundary_surfaces
+from facade_gis.city.model import unclosed
 
+# Element names, from the schemas.
 _LEVELLED = re.compile(r"lod([123])(\w+)")
 _CURVES = ("MultiCurve", "TerrainIntersection", "TerrainIntersectionCurve")
 _HOLDERS = ("outerBuildingInstallation", "buildingInstallation")
@@ -31,11 +33,11 @@ def installations(feature: Element, ids: dict[str, Element]) -> Iterator[list[El
 def promote(
     parts: list[Element],
     dialect: Dialect,
-    dresser: AppearanceWriter,
-    looks: Callable[[str], list[Appearance]],
+    appearance_writer: AppearanceWriter,
+    appearances: Callable[[str], list[Appearance]],
     fresh_id: Callable[[], str],
 ) -> None:
-    """Copy properties into LoD3, with new ids, and with their links and looks following."""
+    """Copy properties into LoD3, with new ids, and with their links and appearances following."""
     copies = list(map(copy.deepcopy, parts))
     elements = [element for part in copies for element in part.iter("{*}*")]
     names = {old: fresh_id() for element in elements if (old := element.get(dialect.id))}
@@ -45,24 +47,20 @@ def promote(
         if (target := element.get(HREF, "").removeprefix("#")) in names:
             element.set(HREF, f"#{names[target]}")
     for old, new in names.items():
-        for look in looks(old):
+        for appearance in appearances(old):
             places = {
-                names[ring]: _unclosed(p)
-                for ring, p in (look.places or {}).items()
+                names[ring]: unclosed(p)
+                for ring, p in (appearance.places or {}).items()
                 if ring in names and p
             }
-            if places or look.places is None:
-                dresser.add(look, new, places)
+            if places or appearance.places is None:
+                appearance_writer.add(appearance, new, places)
     for part, made in zip(parts, copies, strict=True):
         made.tag = re.sub(r"\}lod\d", "}lod3", part.tag)
         if made.tag.endswith(("Solid", "MultiSurface", *_CURVES)):
             dialect.insert(part.getparent(), made)
         else:
             part.addnext(made)
-
-
-def _unclosed(places: Places) -> Places:
-    return places[:-1] if len(places) > 1 and places[0] == places[-1] else places
 
 
 def _highest(parts: list[Element]) -> list[Element]:

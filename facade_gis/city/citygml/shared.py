@@ -1,4 +1,4 @@
-"""What one member of a model says about others: appearances and links. It waits on disk."""
+"""An index on disk of the appearances and links that cross from one member to another."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -7,14 +7,14 @@ from facade_gis.city.citygml.appearances import (
     SURFACE_DATA,
     Appearance,
     drop_targets,
-    read_looks,
+    read_appearances,
     target_ids,
     theme_of,
 )
 from facade_gis.city.citygml.dialect import HREF, Element, parsed, serialised
 from facade_gis.io.disk_store import scratch_database
 
-_IDS = ".//@*[local-name() = 'id']"
+_IDS = ".//@*[local-name() = 'id']"  # XPath for gml:id, in any version of GML
 
 
 class Shared:
@@ -24,11 +24,12 @@ class Shared:
         self.linked: set[str] = set()
         self._any = False
         self._run = scratch_database(
-            "CREATE TABLE data (appearance, theme, xml); CREATE INDEX by_place ON data "
-            "(appearance);"
+            "CREATE TABLE data (appearance, theme, xml);"
+            "CREATE INDEX by_place ON data (appearance);"
             "CREATE TABLE named (id PRIMARY KEY, data); CREATE TABLE dropped (id PRIMARY KEY);"
             "CREATE TABLE foreign_targets (id PRIMARY KEY);"
-            "CREATE TABLE looks (target, look); CREATE INDEX by_target ON looks (target)"
+            "CREATE TABLE appearances (target, appearance);"
+            "CREATE INDEX by_target ON appearances (target)"
         ).execute
 
     def keep(self, data: Element, appearance: int | None) -> None:
@@ -40,7 +41,7 @@ class Shared:
             self._run("INSERT OR IGNORE INTO named VALUES (?, ?)", (name, row))
         self._any = True
 
-    def note(self, member: Element) -> None:
+    def add_member(self, member: Element) -> None:
         own = set(member.xpath(_IDS, smart_strings=False))
         links = (element.get(HREF) for element in member.iterfind(f".//*[@{HREF}]"))
         self.linked |= {link[1:] for link in links if link.startswith("#")} - own
@@ -53,8 +54,8 @@ class Shared:
     def index(self) -> None:
         """Read what was kept, now that all it may link to is known."""
         for theme, xml in self._run("SELECT theme, xml FROM data"):
-            for target, look in read_looks(parsed(xml), theme, self.find):
-                self._run("INSERT INTO looks VALUES (?, ?)", (target, json.dumps(look)))
+            for target, appearance in read_appearances(parsed(xml), theme, self.find):
+                self._run("INSERT INTO appearances VALUES (?, ?)", (target, json.dumps(appearance)))
 
     def find(self, name: str) -> Element:
         for (xml,) in self._run(
@@ -63,9 +64,10 @@ class Shared:
             return parsed(xml).xpath(f"{_IDS}[. = $name]/..", name=name)[0]
         return None
 
-    def looks(self, target: str) -> list[Appearance]:
-        rows = self._run("SELECT look FROM looks WHERE target = ?", (target,)) if self._any else ()
-        return [Appearance(*json.loads(look)) for (look,) in rows]
+    def appearances(self, target: str) -> list[Appearance]:
+        query = "SELECT appearance FROM appearances WHERE target = ?"
+        rows = self._run(query, (target,)) if self._any else ()
+        return [Appearance(*json.loads(appearance)) for (appearance,) in rows]
 
     def drop(self, names: Iterable[str]) -> None:
         for name in names:
@@ -74,8 +76,8 @@ class Shared:
     def is_dropped(self, name: str) -> bool:
         return bool(self._run("SELECT 1 FROM dropped WHERE id = ?", (name,)).fetchone())
 
-    def dangles(self) -> bool:
-        """Tell whether one member has a look for something that another has dropped."""
+    def has_dangling_targets(self) -> bool:
+        """Tell whether one member has an appearance for something that another has dropped."""
         return bool(self._run("SELECT 1 FROM dropped JOIN foreign_targets USING (id)").fetchone())
 
     def drop_foreign(self, member: Element) -> None:

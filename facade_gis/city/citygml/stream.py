@@ -24,6 +24,7 @@ from facade_gis.city.model import Building
 from facade_gis.city.storage import Links, ModelFile
 from facade_gis.core.errors import InputError
 
+# Element and attribute names, from the schemas. The parser reports only those in `_WATCHED`.
 _APPEARANCE = "appearanceMember"
 _WATCHED = (
     "{*}CityModel",
@@ -39,7 +40,7 @@ _SCHEMAS = "{http://www.w3.org/2001/XMLSchema-instance}schemaLocation"
 
 
 class CityGml:
-    """Appearances outside the buildings wait on disk, and are written after the last building."""
+    """Appearances outside the buildings are kept on disk, and written after the last building."""
 
     suffixes: tuple[str, ...] = (".gml", ".xml", ".citygml")
 
@@ -53,7 +54,7 @@ class CityGml:
                 self._appearances.append(serialised(part))
             elif _is(part, "cityObjectMember", "featureMember"):
                 self._members += 1
-                self._shared.note(part)
+                self._shared.add_member(part)
                 self.count += next(part.iter(*FEATURES), None) is not None
             if self.crs_name is None and isinstance(part.tag, str):
                 self.crs_name = next(
@@ -73,7 +74,7 @@ class CityGml:
                 self._shared.drop(building.dropped)
 
         self._copy(target, enrich, links)
-        if self._shared.dangles():  # rare, and the member at fault may have been written already
+        if self._shared.has_dangling_targets():  # rare; their member may be written already
             first = target.rename(target.with_name(f"{target.name}.first"))
             CityGml(ModelFile(first))._copy(target, lambda part, _: self._shared.drop_foreign(part))
             first.unlink()
@@ -84,7 +85,7 @@ class CityGml:
         root = copy.deepcopy(self._root)
         if links:
             _relink(root, links)
-        start, end = _halves(root)
+        start, end = _around_members(root)
         with target.open("wb") as file:
             file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n' + self._prologue + start)
             waiting = self._members
@@ -157,9 +158,9 @@ class CityGml:
     def _write(self, file: BinaryIO, part: Element, links: Links | None) -> None:
         if links and isinstance(part.tag, str):
             _relink(part, links)
-        file.write(b"\n" + self._undeclared(serialised(part)))
+        file.write(b"\n" + self._without_root_namespaces(serialised(part)))
 
-    def _undeclared(self, text: bytes) -> bytes:
+    def _without_root_namespaces(self, text: bytes) -> bytes:
         """Leave out the namespaces that the root declares already."""
         tag, close, rest = text.partition(b">")
         for declaration in self._declarations:
@@ -168,8 +169,8 @@ class CityGml:
 
     def _write_appearances(self, file: BinaryIO, links: Links | None) -> None:
         for number, text in enumerate(self._appearances):
-            start, end = _halves(parsed(text))
-            file.write(b"\n" + self._undeclared(start))
+            start, end = _around_members(parsed(text))
+            file.write(b"\n" + self._without_root_namespaces(start))
             for data in self._shared.data_of(number):
                 self._write(file, data, links)
             file.write(b"\n" + end)
@@ -195,7 +196,7 @@ def _is_shared(data: Element, root: Element) -> bool:
     return len(above) == 3 and above[2] is root and _is(above[1], _APPEARANCE)
 
 
-def _halves(element: Element) -> tuple[bytes, bytes]:
+def _around_members(element: Element) -> tuple[bytes, bytes]:
     """Return an emptied model's or appearance's XML before and after the place of its members."""
     mark = etree.Comment("members")
     inner = next(children(element, "Appearance"), element)

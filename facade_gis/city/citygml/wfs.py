@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from lxml import etree
 
-from facade_gis.city.citygml.dialect import Dialect, Element, children, name_of
+from facade_gis.city.citygml.dialect import NAMESPACE, Dialect, Element, children, name_of
 
+# The elements and namespaces that wrap a reply's features, from the WFS and GML schemas.
 WATCHED = ("{*}FeatureCollection", "{*}member", "{*}featureMembers")
 _WRAPPING = re.compile(r"\{http://www.opengis.net/(wfs|gml)")
 
@@ -20,7 +21,7 @@ def as_model(root: Element) -> Element:
     """Return an empty CityModel, in the version of the reply's own or its first feature's names."""
     uris = (uri for element in root.iter("{*}*") for uri in element.nsmap.values())
     for uri in uris:
-        if found := re.fullmatch(r"http://www.opengis.net/citygml/(\w+/)?([123]\.0)", uri):
+        if found := NAMESPACE.fullmatch(uri):
             core = f"http://www.opengis.net/citygml/{found[2]}"
             spaces = root.nsmap | ({} if core in root.nsmap.values() else {"core": core})
             return etree.Element(f"{{{core}}}CityModel", nsmap=spaces)
