@@ -14,7 +14,8 @@ from facade_gis.drawing.canvas import Box, Canvas
 Bay = Literal["window", "small", "french", "wide", "stairs", "blank"]
 Top = Literal["none", "flat", "roof", "dormers", "gable"]
 
-_OVERSAMPLING = 2
+_OVERSAMPLING = 2  # drawn pixels along one of the result's; a choice
+# RGB; choices.
 _WALL_COLOURS = (
     (225, 210, 175), (235, 232, 225), (150, 80, 60), (105, 65, 55), (160, 160, 158),
     (215, 175, 110), (200, 150, 135), (130, 165, 120), (140, 165, 195), (70, 72, 76),

@@ -5,6 +5,7 @@ import numpy as np
 
 from facade_gis.core.arrays import Array
 
+# The kinds of surface, and the size of one brick, panel, board or stone; choices.
 MATERIALS = ("stucco", "brick", "panel", "boards", "stone")
 _UNIT_METRES = {
     "brick": (0.09, 0.25),

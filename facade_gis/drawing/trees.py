@@ -5,7 +5,7 @@ import numpy as np
 
 from facade_gis.core.arrays import Array, Bytes, Floats
 
-SUMMER = (78, 112, 48)
+SUMMER = (78, 112, 48)  # the RGB of leaves; a choice
 
 
 def draw_tree(

@@ -9,7 +9,7 @@ from onnx import helper, numpy_helper
 from facade_gis.core.arrays import Floats
 
 # The layers whose inputs are the decoder's features, at strides 2, 4, 8 and 16.
-_READERS = ("head", "narrow.0.0", "narrow.1.0", "narrow.2.0")
+_FEATURE_LAYERS = ("head", "narrow.0.0", "narrow.1.0", "narrow.2.0")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def corrected(content: bytes, correction: Correction, widths: list[int]) -> byte
 
 
 def _logits(model: onnx.ModelProto) -> onnx.NodeProto:
-    """Return the node that parts the logits into the four heads."""
+    """Return the node that splits the logits into the four heads."""
     return next(
         node for node in model.graph.node if node.op_type == "Split" and len(node.output) == 4
     )
@@ -82,4 +82,4 @@ def _logits(model: onnx.ModelProto) -> onnx.NodeProto:
 
 def _features(model: onnx.ModelProto) -> list[str]:
     read = {node.input[1]: node.input[0] for node in model.graph.node if node.op_type == "Conv"}
-    return [read[f"network.{layer}.weight"] for layer in _READERS]
+    return [read[f"network.{layer}.weight"] for layer in _FEATURE_LAYERS]

@@ -18,10 +18,11 @@ from facade_gis.training.recipe import targets as t
 from facade_gis.training.recipe.corpus import Example
 from facade_gis.training.recipe.teacher import Teacher
 
+# The kinds that the probe tells apart, and in `_ANSWERS` the classes and occlusion of each.
 _FACADE = t.WALL | t.WINDOW | t.DOOR | t.BALCONY | t.SHOP
 FACADE, ROOF, SKY, GROUND, VEGETATION, OBSTACLE = range(6)
 _OUTSIDE = t.SKY | t.BACKGROUND
-_MEANS = (
+_ANSWERS = (
     (_FACADE, t.VISIBLE),
     (t.ROOF | t.CHIMNEY | t.WINDOW, t.VISIBLE),
     (t.SKY, t.VISIBLE),
@@ -29,14 +30,20 @@ _MEANS = (
     (t.ANY_CLASS, t.VEGETATION),
     (t.ANY_CLASS, t.OBSTACLE),
 )
-_SURE = 0.65
+# The numbers are choices.
+_SURE, _PURE = 0.65, 0.9  # the probe's probability, and a kind's share of a patch
+_STREET_LEVEL = 0.55  # storeys
+_SKY_SPREAD, _SKY_BLUE, _SKY_RED = 10, 150, 6  # grey levels: range, least blue, most red over blue
+_BUSY, _BUSY_KERNEL = 0.7, (1, 25)  # the share of a run of pixels down a column that ends the sky
+_RATE, _STEPS, _BATCH = 1e-3, 2000, 2048  # learning rate, steps, and patches
+_BALANCE = 0.35  # the exponent by which a rare kind weighs more
 
 
 def complete(examples: list[Example]) -> list[Example]:
     features = _describe(examples)
     seeds = [_patches(_seeds(e), patches) for e, patches in zip(examples, features, strict=True)]
     probe = _fit(features, seeds)
-    # Only Paris labels roofs. What rises over a CMP façade and is not sky adds tiles to its zinc.
+    # Only the Paris sets label roofs, of zinc. What is over a CMP façade and not sky adds tiles.
     for example, patches, known in zip(examples, features, seeds, strict=True):
         if example.source == "cmp":
             over = _patches(np.where(_over_facade(example), ROOF, -1), patches) == ROOF
@@ -59,7 +66,7 @@ def _seeds(example: Example) -> Array:
     """Return the kind of each pixel whose labels leave little doubt, and -1 elsewhere."""
     classes, occlusion = example.target & t.ANY_CLASS, example.target & t.ANY_OCCLUSION
     rows = np.indices(classes.shape)[0]
-    street_level = (rows > len(rows) - 0.55 * example.storey) & (occlusion != t.VISIBLE)
+    street_level = (rows > len(rows) - _STREET_LEVEL * example.storey) & (occlusion != t.VISIBLE)
     window_above = np.maximum.accumulate(classes == t.WINDOW)
     facade = (classes | _FACADE == _FACADE) | (
         window_above & (classes & t.WALL > 0) & (classes & t.SKY == 0)
@@ -91,18 +98,19 @@ def _plain_sky(image: Bytes) -> Array:
     """Smooth white or blue, as high up as the picture goes."""
     spread = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)).max(2)
     red, _, blue = np.moveaxis(image.astype(int), -1, 0)
-    plain = (spread < 10) & (blue > 150) & (blue > red - 6)
-    structure = np.maximum.accumulate(cv2.blur((spread >= 10).astype(np.float32), (1, 25)) > 0.7)
+    plain = (spread < _SKY_SPREAD) & (blue > _SKY_BLUE) & (blue > red - _SKY_RED)
+    busy = cv2.blur((spread >= _SKY_SPREAD).astype(np.float32), _BUSY_KERNEL)
+    structure = np.maximum.accumulate(busy > _BUSY)
     return plain & ~structure
 
 
 def _patches(kinds: Array, features: Tensor) -> Tensor:
     """Reduce kinds to the teacher's patches, keeping those that hold one kind only."""
-    planes = np.dstack([kinds == kind for kind in range(len(_MEANS))]).astype(np.float32)
+    planes = np.dstack([kinds == kind for kind in range(len(_ANSWERS))]).astype(np.float32)
     share, kind = F.adaptive_avg_pool2d(
         torch.from_numpy(planes).permute(2, 0, 1), (len(features), features.shape[1])
     ).max(0)
-    return torch.where(share > 0.9, kind, -1)
+    return torch.where(share > _PURE, kind, -1)
 
 
 def _fit(features: list[Tensor], seeds: list[Tensor]) -> torch.nn.Module:
@@ -111,10 +119,10 @@ def _fit(features: list[Tensor], seeds: list[Tensor]) -> torch.nn.Module:
     )
     wanted = torch.cat([known[known >= 0] for known in seeds])
     torch.manual_seed(0)
-    probe = torch.nn.Linear(inputs.shape[1], len(_MEANS))
-    optimiser = torch.optim.AdamW(probe.parameters(), 1e-3, weight_decay=1)
-    weight = wanted.bincount(minlength=len(_MEANS)).clamp(1) ** -0.35
-    for batch in torch.randint(len(wanted), (2000, 2048)):
+    probe = torch.nn.Linear(inputs.shape[1], len(_ANSWERS))
+    optimiser = torch.optim.AdamW(probe.parameters(), _RATE, weight_decay=1)
+    weight = wanted.bincount(minlength=len(_ANSWERS)).clamp(1) ** -_BALANCE
+    for batch in torch.randint(len(wanted), (_STEPS, _BATCH)):
         optimiser.zero_grad()
         F.cross_entropy(probe(inputs[batch]), wanted[batch], weight).backward()
         optimiser.step()
@@ -125,7 +133,7 @@ def _narrowed(example: Example, chances: Array) -> Example:
     target = example.target.copy()
     _narrow(target, _plain_sky(example.image), t.ANY_CLASS, t.SKY)
     planes = [cv2.resize(plane, target.shape[::-1]) for plane in np.moveaxis(chances, -1, 0)]
-    for kind, (classes, occlusion) in enumerate(_MEANS):
+    for kind, (classes, occlusion) in enumerate(_ANSWERS):
         sure = planes[kind] > _SURE
         _narrow(target, sure, t.ANY_CLASS, classes)
         _narrow(target, sure, t.ANY_OCCLUSION, occlusion)

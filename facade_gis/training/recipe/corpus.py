@@ -13,8 +13,12 @@ from scipy import ndimage
 from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.training.recipe import targets
 
+# All choices.
 _LARGEST_STOREY = 105  # pixels; the network never looks closer than this
-_SET_ASIDE_EVERY = 7
+_LEAST_ZOOM = 0.6  # a factor
+_SET_ASIDE_EVERY = 7  # pictures, for validation
+_LEAST_ROOF, _LEAST_SPRITE = 2500, 5000  # pixels
+_QUALITY, _STREET_QUALITY = 90, 72  # of WebP
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def gather(facades: Path) -> list[Example]:
         for path in learn + aside:
             picture, labels = Image.open(path).convert("RGB"), _read(path.with_suffix(".png"))
             storey, target = targets.storey_pixels(labels), rule(np.array(picture), labels)
-            zoom = max(0.6, _LARGEST_STOREY / storey) if storey > _LARGEST_STOREY else 1
+            zoom = max(_LEAST_ZOOM, _LARGEST_STOREY / storey) if storey > _LARGEST_STOREY else 1
             size = round(picture.width * zoom), round(picture.height * zoom)
             image = np.array(picture.resize(size, Image.Resampling.LANCZOS))
             target = np.array(Image.fromarray(target).resize(size, Image.Resampling.NEAREST))
@@ -70,17 +74,19 @@ def gather_roofs(models: list[Path]) -> list[Bytes]:
         for face in body.faces
         if face.kind == ROOF
     )
-    return [roof for roof in roofs if roof is not None and np.count_nonzero(roof[..., 3]) > 2500]
+    return [
+        roof for roof in roofs if roof is not None and np.count_nonzero(roof[..., 3]) > _LEAST_ROOF
+    ]
 
 
 def save(examples: list[Example], roofs: list[Bytes], corpus: Path) -> None:
     corpus.mkdir(parents=True, exist_ok=True)
     for number, example in enumerate(examples):
-        quality = 72 if example.source == "street" else 90
+        quality = _STREET_QUALITY if example.source == "street" else _QUALITY
         Image.fromarray(example.image).save(corpus / f"{number}.webp", quality=quality)
         Image.fromarray(example.target).save(corpus / f"{number}.png")
     for number, roof in enumerate(roofs):
-        Image.fromarray(roof).save(corpus / f"roof-{number}.webp", quality=90)
+        Image.fromarray(roof).save(corpus / f"roof-{number}.webp", quality=_QUALITY)
     index = [(e.source, e.storey, e.aside, e.extent) for e in examples]
     (corpus / "index.json").write_text(json.dumps(index))
 
@@ -100,7 +106,7 @@ def cut_outs(image: Bytes, mask: Mask) -> Iterator[Bytes]:
     parts, _ = ndimage.label(mask)
     for index, cells in enumerate(ndimage.find_objects(parts), 1):
         inside = parts[cells] == index
-        if inside.sum() > 5000:
+        if inside.sum() > _LEAST_SPRITE:
             opacity = cv2.GaussianBlur(np.pad(inside, 2).astype(np.uint8) * 255, (3, 3), 0)
             yield np.dstack([np.pad(image[cells], ((2, 2), (2, 2), (0, 0)), "edge"), opacity])
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from facade_gis.training.recipe.network import Network
 from facade_gis.vision.model_files import FORMAT, FORMAT_KEY
 
-_HALF = ".half"
+_HALF = ".half"  # ends the name of a 16-bit weight
 
 
 class _Deployed(nn.Module):

@@ -17,8 +17,13 @@ from facade_gis.training.recipe.network import WIDTHS, Network
 from facade_gis.training.recipe.samples import Samples
 from facade_gis.training.recipe.teacher import Teacher
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-_BACKBONE_RATE, _RATE = 7e-4, 2e-3
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"  # where training runs
+# All choices.
+_BACKBONE_RATE, _RATE, _DECAY = 7e-4, 2e-3, 0.04  # learning rates, and weight decay
+_WARM_UP = 100  # steps
+_COSINE_MEAN, _COSINE_SWING = 0.51, 0.49  # shares of the learning rate
+_EMA_DECAY, _MOST_GRADIENT = 0.99, 2  # for each update of the averaged weights; a norm
+# What a `gentle` run freezes.
 _FIRST_LAYERS = ("backbone.conv_stem", "backbone.bn1", *(f"backbone.blocks.{n}" for n in range(4)))
 
 
@@ -38,16 +43,18 @@ def fit(
     normalisation and the first layers as they are, so that a small batch does no harm.
     """
     teacher = Teacher().to(DEVICE) if taught else None
-    imitation = torch.nn.Conv2d(WIDTHS[-1], Teacher.WIDTH, 1).to(DEVICE)
+    projection = torch.nn.Conv2d(WIDTHS[-1], Teacher.WIDTH, 1).to(DEVICE)
     network.to(DEVICE, memory_format=torch.channels_last).train(not gentle)  # type: ignore[call-overload]
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True)
+    average = AveragedModel(
+        network, multi_avg_fn=get_ema_multi_avg_fn(_EMA_DECAY), use_buffers=True
+    )
     backbone: list[torch.nn.Parameter] = []
-    others = list(imitation.parameters())
+    others = list(projection.parameters())
     for name, weights in network.named_parameters():
         weights.requires_grad_(not (gentle and name.startswith(_FIRST_LAYERS)))
         (backbone if name.startswith("backbone") else others).append(weights)
     optimiser = torch.optim.AdamW(
-        [{"params": backbone}, {"params": others}], weight_decay=0.04, fused=True
+        [{"params": backbone}, {"params": others}], weight_decay=_DECAY, fused=True
     )
     workers = max(0, (os.cpu_count() or 1) - 2)
     loader = DataLoader(samples, batch, num_workers=workers, pin_memory=DEVICE == "cuda")
@@ -58,20 +65,19 @@ def fit(
         if done >= 1:
             break
         for group, rate in zip(optimiser.param_groups, (_BACKBONE_RATE, _RATE), strict=True):
-            group["lr"] = (
-                pace * rate * min(1, (step + 1) / 100) * (0.51 + 0.49 * math.cos(math.pi * done))
-            )
+            cosine = _COSINE_MEAN + _COSINE_SWING * math.cos(math.pi * done)
+            group["lr"] = pace * rate * min(1, (step + 1) / _WARM_UP) * cosine
         clean, degraded, target, storey = (t.to(DEVICE, non_blocking=True) for t in tensors)
         image = relight(degraded.permute(0, 3, 1, 2).float())
         with torch.autocast(DEVICE, torch.bfloat16):
             prediction = network(image.contiguous(memory_format=torch.channels_last))
-            features = imitation(prediction.context)
+            features = projection(prediction.context)
         loss = losses.supervised(prediction, target, storey)
         if teacher:
             loss = loss + losses.distilled(features, teacher(clean.permute(0, 3, 1, 2).float()))
         optimiser.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), _MOST_GRADIENT)
         optimiser.step()
         if step % (1 + batch // 10) == 0:
             average.update_parameters(network)

@@ -1,4 +1,7 @@
-"""Random changes of light and colour, applied to a whole batch on the training device."""
+"""Random changes of light and colour, applied to a whole batch on the training device.
+
+The chances and ranges are choices.
+"""
 
 import torch
 from torch import Tensor

@@ -8,35 +8,40 @@ from facade_gis.core.classes import BALCONY, DOOR, SKY, WINDOW
 from facade_gis.training.recipe import targets
 from facade_gis.training.recipe.network import Prediction
 
+# Weights, against 1 for a plain pixel's class; choices.
+_OCCLUSION, _OPENING, _DICE, _STOREY, _DISTILLATION = 0.6, 0.4, 0.3, 0.3, 0.7  # of each loss
+_NO_END, _AT_END = 2, 12  # of the end head, and more at an end: one cell in two hundred
+_AT_PIER, _AT_DOOR = 4, 1.5  # added to a pixel's
+
 
 def supervised(prediction: Prediction, target: Tensor, storey: Tensor) -> Tensor:
     """Reward the probability that each head gives to its allowed answers, taken together."""
     weight = _pixel_weights(target)
     total = target.new_zeros((), dtype=torch.float32)
-    ends = 2 + 12 * (target & targets.ANY_END == targets.END)  # they are one cell in two hundred
-    weights = weight, 0.6 * weight, 0.4 * weight, ends
+    ends = _NO_END + _AT_END * (target & targets.ANY_END == targets.END)
+    weights = weight, _OCCLUSION * weight, _OPENING * weight, ends
     for (logs, allowed), share in zip(_heads(prediction, target), weights, strict=True):
         total = total - (share * logs.masked_fill(~allowed, -1e4).logsumexp(1)).mean()
 
-    # Overlap counts a small class as much as a large one, which doors need.
+    # The Dice loss counts a small class as much as a large one, which doors need.
     chances = prediction.classes.float().softmax(1)
     classes = target & targets.ANY_CLASS
     for band in (WINDOW, DOOR, BALCONY):
         truth = classes == 1 << band
         found = chances[:, band] * (truth | (classes & 1 << band == 0))
-        total = total + 0.3 * (
+        total = total + _DICE * (
             1 - (2 * (found * truth).sum() + 1) / (found.sum() + truth.sum() + 1)
         )
 
     building = F.avg_pool2d(1 - chances[:, SKY:].sum(1, keepdim=True).detach(), 8)
     building = building * storey.isfinite()[:, None, None, None]
     error = (prediction.storey.float() - storey.nan_to_num()[:, None, None, None]).abs()
-    return total + 0.3 * (building * error).sum() / (building.sum() + 1)
+    return total + _STOREY * (building * error).sum() / (building.sum() + 1)
 
 
 def distilled(features: Tensor, taught: Tensor) -> Tensor:
     """Reward features of the degraded picture that agree with the teacher's of the clean one."""
-    return 0.7 * (1 - F.cosine_similarity(features.float(), taught)).mean()
+    return _DISTILLATION * (1 - F.cosine_similarity(features.float(), taught)).mean()
 
 
 def _heads(prediction: Prediction, target: Tensor) -> list[tuple[Tensor, Tensor]]:
@@ -61,4 +66,6 @@ def _pixel_weights(target: Tensor) -> Tensor:
 
     pier = -grown(-grown(window, 5), 5) - window
     border = grown(window, 3) + grown(-window, 3)
-    return (1 + border + 4 * pier)[:, 0] + 1.5 * (target & targets.ANY_CLASS == targets.DOOR)
+    return (1 + border + _AT_PIER * pier)[:, 0] + _AT_DOOR * (
+        target & targets.ANY_CLASS == targets.DOOR
+    )

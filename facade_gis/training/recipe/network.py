@@ -9,9 +9,13 @@ from torch.nn import functional as F
 
 from facade_gis.core.classes import OCCLUSION_KINDS, SCORED
 
-BACKBONE = "efficientnet_b0.ra_in1k"
+BACKBONE = "efficientnet_b0.ra_in1k"  # its name in timm
+HEADS = (len(SCORED), len(OCCLUSION_KINDS), 1, 1)  # logits: classes, occlusion, opening and end
+# The rest are choices.
 WIDTHS = (16, 48, 96, 160)  # decoder channels at strides 2, 4, 8 and 16
-HEADS = (len(SCORED), len(OCCLUSION_KINDS), 1, 1)
+_MEAN, _SPREAD = 115, 58  # grey levels
+_DROP_PATH = 0.15  # a probability
+_USUAL_STOREY = 6  # log2 of pixels
 
 
 class Prediction(NamedTuple):
@@ -26,7 +30,7 @@ class Prediction(NamedTuple):
 
 
 def normalised(image: Tensor) -> Tensor:
-    return (image - 115) / 58
+    return (image - _MEAN) / _SPREAD
 
 
 def convolution(inputs: int, outputs: int, size: int) -> nn.Sequential:
@@ -83,7 +87,7 @@ class Network(nn.Module):
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
         self.backbone = timm.create_model(
-            BACKBONE, pretrained=pretrained, features_only=True, drop_path_rate=0.15
+            BACKBONE, pretrained=pretrained, features_only=True, drop_path_rate=_DROP_PATH
         )
         stages: Any = self.backbone.feature_info
         *finer, coarsest = stages.channels()
@@ -103,4 +107,6 @@ class Network(nn.Module):
             coarse = doubled(self.narrow[level](features))
             features = self.smooth[level](coarse + self.lateral[level](finer[level]))
         classes, occlusion, opening, end = self.head(features).split(HEADS, dim=1)
-        return Prediction(classes, occlusion, opening, end, self.storey(shared) + 6, context)
+        return Prediction(
+            classes, occlusion, opening, end, self.storey(shared) + _USUAL_STOREY, context
+        )

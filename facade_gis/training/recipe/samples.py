@@ -1,4 +1,7 @@
-"""An endless stream of training crops: rescaled, set in scenes, and hidden by trees and roofs."""
+"""An endless stream of training crops: rescaled, set in scenes, and hidden by trees and roofs.
+
+The chances and ranges of the random changes are choices, as are the constants.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,11 +20,21 @@ from facade_gis.vision.rectify.camera import mapped
 from facade_gis.vision.rectify.lines import find_segments
 from facade_gis.vision.rectify.planes import find_planes
 
+# Each source's share of the crops.
 SHARES = {
     "ecp": 0.13, "artdeco": 0.12, "graz50": 0.08, "cmp": 0.4, "street": 0.08, "rectified": 0.11,
     "drawn": 0.08,
 }  # fmt: skip
-_IN_A_STREET, _FROM_THE_AIR = 0.22, 0.17
+_IN_A_STREET, _FROM_THE_AIR = 0.22, 0.17  # shares of the crops
+_LEAST_SEGMENTS, _LOWEST, _TALLEST = (
+    30,
+    30,
+    300,
+)  # of a rectified photo: a count, and a storey's pixels
+_PHOTO_MARGIN = 0.2  # share of its wall's extent
+_BEHIND_TREES, _PURE_ROW = 0.025, 0.97  # shares: of a picture's pixels, and of a row's
+_LEAST_ROWS = 30  # of a strip of sky or road
+_MAY_HIDE, _HIDES = 0.05, 0.4  # a sprite's opacity
 #: The crop before and after degradation, its targets at stride 2, and log2 of its storey.
 Sample = tuple[Bytes, Bytes, Array, np.float32]
 
@@ -65,11 +78,11 @@ def _drawn_tree(seed: int) -> Bytes:
 def _rectified(photo: Example) -> Example | None:
     """An oblique photo as `parse` would see it."""
     planes = find_planes(find_segments(photo.image, 600_000))
-    if not planes or len(planes[0].level) < 30:
+    if not planes or len(planes[0].level) < _LEAST_SEGMENTS:
         return None
     to_wall = planes[0].view.to_wall
     low, high = np.percentile(mapped(to_wall, planes[0].level.middle), (2, 98), axis=0)
-    low, high = low - 0.2 * (high - low), high + 0.2 * (high - low)
+    low, high = low - _PHOTO_MARGIN * (high - low), high + _PHOTO_MARGIN * (high - low)
     zoom = 1.1 * max(photo.target.shape) / (high - low).max()
     matrix = np.array([[zoom, 0, -zoom * low[0]], [0, zoom, -zoom * low[1]], [0, 0, 1]]) @ to_wall
     size = (zoom * (high - low)).astype(int).tolist()
@@ -80,18 +93,18 @@ def _rectified(photo: Example) -> Example | None:
     storey = targets.storey_pixels(
         2 * (target & targets.ANY_CLASS == targets.WINDOW).view(np.uint8)
     )
-    return Example("rectified", image, target, storey) if 30 < storey < 300 else None
+    return Example("rectified", image, target, storey) if _LOWEST < storey < _TALLEST else None
 
 
 def _is_behind_trees(example: Example) -> bool:
     answers = example.target & (targets.ANY_OCCLUSION | targets.SKY | targets.BACKGROUND)
-    return bool((answers == targets.VEGETATION).mean() > 0.025)
+    return bool((answers == targets.VEGETATION).mean() > _BEHIND_TREES)
 
 
 def _strips(examples: list[Example], answer: int) -> list[Bytes]:
     """Return the bands of rows that show nothing but sky, or nothing but road."""
-    rows = ((e, (e.target & targets.ANY_CLASS == answer).mean(1) > 0.97) for e in examples)
-    return [example.image[chosen] for example, chosen in rows if chosen.sum() > 30]
+    rows = ((e, (e.target & targets.ANY_CLASS == answer).mean(1) > _PURE_ROW) for e in examples)
+    return [example.image[chosen] for example, chosen in rows if chosen.sum() > _LEAST_ROWS]
 
 
 class Samples(IterableDataset[Sample]):
@@ -171,8 +184,8 @@ class Samples(IterableDataset[Sample]):
         x, y = rng.uniform(0, CROP[1]), rng.uniform(0.25 if tree else 0.85, 1.02) * crop.base
         box = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         density = cv2.blur(paste(crop.image, sprite, box), (7, 7))
-        targets.allow(crop.target, density > 0.05, targets.ANY_OCCLUSION)
-        targets.allow(crop.target, density > 0.4, kind)
+        targets.allow(crop.target, density > _MAY_HIDE, targets.ANY_OCCLUSION)
+        targets.allow(crop.target, density > _HIDES, kind)
 
 
 def _degraded(crop: Crop, aerial: bool) -> Bytes:

@@ -1,4 +1,7 @@
-"""Setting examples into a crop: side by side, in a street, or as an aerial camera sees them."""
+"""Setting examples into a crop: side by side, in a street, or as an aerial camera sees them.
+
+The chances and ranges of the random changes are choices, as are the constants.
+"""
 
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +13,8 @@ from facade_gis.drawing import textures
 from facade_gis.training.recipe import targets as t
 from facade_gis.training.recipe.corpus import Example
 
-CROP = (448, 384)
+CROP = (448, 384)  # rows and columns
+_END_REACH, _PLAIN_REACH = 0.045, 0.3  # storeys from a seam that are labelled an end, and no end
 
 
 @dataclass
@@ -110,7 +114,7 @@ class Crop:
         return y * np.cos(angle) < self.rng.uniform(0, 0.9) - x * np.sin(angle)
 
     def _mark_end(self, column: int) -> None:
-        near, far = max(2, round(0.045 * self.storey)), round(0.3 * self.storey)
+        near, far = max(2, round(_END_REACH * self.storey)), round(_PLAIN_REACH * self.storey)
         if not near < column < CROP[1] - near - 1:
             return
         beside = self.target[:, [column - near - 1, column + near + 1]]

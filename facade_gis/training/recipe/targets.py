@@ -15,6 +15,7 @@ from facade_gis.core.classes import SCORED, Label
 from facade_gis.drawing import Scene
 from facade_gis.vision.boxes import component_boxes, storey_height
 
+# One bit for each answer, in the order of the network's logits.
 WALL, WINDOW, DOOR, BALCONY, SHOP, ROOF, SKY, CHIMNEY, BACKGROUND = (1 << i for i in range(9))
 VISIBLE, VEGETATION, OBSTACLE, SOLID, OPENING = (1 << i for i in range(9, 14))
 ANY_CLASS, ANY_OCCLUSION, ANY_OPENING = (
@@ -25,6 +26,13 @@ ANY_CLASS, ANY_OCCLUSION, ANY_OPENING = (
 PLAIN, END = 1 << 14, 1 << 15  # whether a façade ends sideways here
 ANY_END = PLAIN | END
 NOTHING = BACKGROUND | VISIBLE | SOLID
+# The numbers are choices.
+_END_REACH, _END_MARGIN = 0.05, 0.15  # storeys from a façade's side: an end, and left unknown
+_STREET_LEVEL, _LEAST_FRONT = 1.5, 0.45  # storeys
+_GREEN_EXCESS, _GREEN_OVER_RED = 0.025, 0.98  # shares: of the channels' sum, and of red
+_LEAST_CROWN = 2500  # pixels
+_BLACK, _GREY_TOLERANCE = 6, 3  # grey levels
+_ABOVE_DOORS = 0.6  # share of a street photo's height
 
 
 def allow(target: Array, where: Mask, answers: int) -> None:
@@ -34,7 +42,7 @@ def allow(target: Array, where: Mask, answers: int) -> None:
 
 
 def literal(labels: Bytes) -> Array:
-    """Take labels at their word, knowing nothing of occlusion or of glazing in shops."""
+    """Allow just the labelled class, any occlusion, and any glazing in shops."""
     table = np.full(len(Label), ANY_CLASS | ANY_OPENING, np.uint16)
     table[list(SCORED)] = [1 << band | SOLID for band in range(len(SCORED))]
     table[[Label.WINDOW, Label.DOOR]] = WINDOW | OPENING, DOOR | OPENING
@@ -55,12 +63,12 @@ def with_ends(target: Array, extent: tuple[int, int, int] | None, storey: float)
         return target
     columns, facade = np.arange(target.shape[1]) + 0.5, target & (SKY | BACKGROUND) == 0
     inside = np.minimum(columns - extent[0], extent[1] - columns)
-    allow(target, facade & (inside > 0.15 * storey), PLAIN)
+    allow(target, facade & (inside > _END_MARGIN * storey), PLAIN)
     for side, outward in zip(extent, (-1, 1), strict=False):
-        within, beyond = (round(side + sign * outward * 0.15 * storey) for sign in (-1, 1))
+        within, beyond = (round(side + sign * outward * _END_MARGIN * storey) for sign in (-1, 1))
         if min(within, beyond) >= 0 and max(within, beyond) < len(columns):
             rows = facade[:, within] & (target[:, beyond] != NOTHING | ANY_END)
-            allow(target, rows[:, None] & (abs(columns - side) < 0.05 * storey), END)
+            allow(target, rows[:, None] & (abs(columns - side) < _END_REACH * storey), END)
     return target
 
 
@@ -71,9 +79,10 @@ def storey_pixels(labels: Bytes) -> float:
 def foliage(image: Bytes) -> Mask:
     """Find large green crowns by colour, where a set has no vegetation labels."""
     red, green, blue = cv2.split(cv2.blur(image.astype(np.float32), (5, 5)))
-    greenish = (green - (red + blue) / 2 > 0.025 * (red + green + blue)) & (green > 0.98 * red)
+    greenish = green - (red + blue) / 2 > _GREEN_EXCESS * (red + green + blue)
+    greenish &= green > _GREEN_OVER_RED * red
     parts, _ = ndimage.label(ndimage.binary_opening(greenish, iterations=2))
-    large = np.bincount(parts.ravel()) > 2500
+    large = np.bincount(parts.ravel()) > _LEAST_CROWN
     large[0] = False
     return large[parts]
 
@@ -90,7 +99,7 @@ def _attic(labels: Bytes) -> Mask:
 
 def _padding(image: Bytes) -> Mask:
     """The flat grey or black that rectification leaves along a picture's border."""
-    flat = (image.max(2) < 6) | (abs(image.astype(int) - 128).max(2) < 3)
+    flat = (image.max(2) < _BLACK) | (abs(image.astype(int) - 128).max(2) < _GREY_TOLERANCE)
     parts, _ = ndimage.label(ndimage.binary_opening(flat, iterations=3))
     border = np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]])
     return np.isin(parts, border[border > 0])
@@ -99,7 +108,7 @@ def _padding(image: Bytes) -> Mask:
 def _rectified(labels: Bytes, *, trees: bool) -> Array:
     """Start from a set that labels the building through whatever stands in the street."""
     target = literal(labels)
-    upstairs = _rows(labels) < len(labels) - 1.5 * storey_pixels(labels)
+    upstairs = _rows(labels) < len(labels) - _STREET_LEVEL * storey_pixels(labels)
     allow(target, upstairs & (labels != Label.BACKGROUND), VISIBLE | VEGETATION * trees)
     return target
 
@@ -140,7 +149,7 @@ def _cmp(image: Bytes, labels: Bytes) -> Array:
     # `shop` marks both glazed fronts and their signs, in a storey that is otherwise `wall`.
     parts, _ = ndimage.label(labels == Label.SHOP)
     for index, (rows, columns) in enumerate(ndimage.find_objects(parts), 1):
-        front = rows.stop - rows.start > 0.45 * storey
+        front = rows.stop - rows.start > _LEAST_FRONT * storey
         allow(target, parts == index, SHOP | OPENING if front else WALL | SHOP | SOLID)
         if front:
             reach, around = round(storey / 3), np.zeros_like(wall)
@@ -166,7 +175,11 @@ def _street(image: Bytes, labels: Bytes) -> Array:
     allow(target, labels == Label.VEGETATION, VEGETATION)
     allow(target, labels == Label.OBSTACLE, OBSTACLE)
     allow(target, wall, WALL | ROOF | CHIMNEY | BALCONY)
-    allow(target, wall & (_rows(labels) > 0.6 * len(labels)), WALL | DOOR | BALCONY | ANY_OPENING)
+    allow(
+        target,
+        wall & (_rows(labels) > _ABOVE_DOORS * len(labels)),
+        WALL | DOOR | BALCONY | ANY_OPENING,
+    )
     building = np.isin(labels, [Label.WALL, Label.WINDOW, Label.BALCONY, Label.SHOP])
     under = np.maximum.accumulate(building)
     over = np.maximum.accumulate(building[::-1])[::-1]
@@ -187,6 +200,7 @@ def drawn(scene: Scene) -> Array:
     return target
 
 
+# From a set's picture and labels to its target.
 RULES: dict[str, Callable[[Bytes, Bytes], Array]] = {
     "ecp": _ecp,
     "artdeco": _artdeco,

@@ -1,4 +1,4 @@
-"""DINOv2, frozen. It is too slow to ship, but knows far more of the world than 700 façades show."""
+"""DINOv2, frozen. It is too slow to ship, but its features generalise beyond our 700 façades."""
 
 import torch
 from torch import Tensor, nn
@@ -7,13 +7,13 @@ from transformers import AutoModel
 
 from facade_gis.training.recipe.network import normalised
 
-TEACHER = "facebook/dinov2-small"
+TEACHER = "facebook/dinov2-small"  # its name on Hugging Face
 
 
 class Teacher(nn.Module):
     """Describe each 16 x 16 patch of RGB pictures with values 0-255."""
 
-    WIDTH = 384
+    WIDTH = 384  # features a patch
 
     def __init__(self) -> None:
         super().__init__()
