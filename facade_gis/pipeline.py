@@ -67,7 +67,9 @@ def parse_view(view: View, settings: Settings, scores: Scores | None = None) -> 
     if scores is None and raster.texel and raster.grid.wall:
         valid = np.ones(raster.shape, bool) if raster.valid is None else raster.valid
         length = raster.grid.wall.length
-        reading = read_wall(raster.rgb, valid, length, raster.texel, settings.model)
+        reading = read_wall(
+            raster.rgb, valid, length, raster.texel, settings.model, settings.layout
+        )
         if reading.layout is None:
             raise Unusable("not legible", str(reading.reason))
         scores, layout = reading.scores, reading.layout
@@ -75,10 +77,10 @@ def parse_view(view: View, settings: Settings, scores: Scores | None = None) -> 
     else:
         scores = scores or predict(view, settings.model)
         layout = settings.layout(scores, grey_for(scores, view))
-    return Parsed(view, scores, layout, judged(replace(facade_of(layout, view), seen=seen)))
+    return Parsed(view, scores, layout, with_doubts(replace(facade_of(layout, view), seen=seen)))
 
 
-def judged(facade: Facade) -> Facade:
+def with_doubts(facade: Facade) -> Facade:
     """Add the doubts that the openings themselves raise."""
     doubts = list(facade.doubts)
     if not facade.openings:

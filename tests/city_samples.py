@@ -7,7 +7,7 @@ import shapely
 
 from facade_gis.city.files import open_model
 from facade_gis.city.frames import Frames
-from facade_gis.city.survey import all_sides
+from facade_gis.city.wall_index import all_sides
 from facade_gis.core.layers import Feature, Layer
 from facade_gis.io.vectors import write_layers
 

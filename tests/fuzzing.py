@@ -102,7 +102,9 @@ def _enrich(rng, model):
         pick(rng, [{}, {"recess": 0.1, "lod3_only": True}]),
     )
     facade_gis.enrich(model, out, openings=drawn, **options)
-    assert json.loads(out.read_bytes()) if out.suffix == ".json" else etree.parse(out) is not None
+    assert (
+        json.loads(out.read_bytes()) if out.suffix == ".json" else len(etree.parse(out).getroot())
+    )
     facade_gis.walls(model, model.parent / "walls")
 
 

@@ -85,6 +85,7 @@ def workers_of(process):
 def test_a_stopped_batch_goes_on_to_the_same_result(pictures, expected, how, tmp_path):
     process = started(pictures, "--out", tmp_path)
     workers = workers_of(process)
+    assert workers
     process.send_signal(how)
     assert "Traceback" not in process.communicate()[1] and process.returncode in (130, -15, 1)
     assert not (tmp_path / "openings.gpkg").exists()

@@ -12,7 +12,9 @@ from PIL import Image
 import facade_gis
 from facade_gis.core.grid import Grid
 from facade_gis.core.rasters import Raster
+from facade_gis.drawing.cameras import photograph
 from facade_gis.io.raster_writing import write_raster
+from facade_gis.vision.rectify.camera import mapped
 from tests.conftest import assert_same_boxes, found_boxes, saved, true_boxes
 
 WALL = {"line": (155000, 463000, 155014, 463003), "crs": 28992, "wall_id": "w"}
@@ -89,16 +91,17 @@ def test_geopandas_and_notebooks_take_a_result(scene):
 
 
 @pytest.mark.parametrize("through_files", [False, True])
-def test_a_doubt_reaches_the_end(scene, picture, through_files, tmp_path):
+def test_a_doubt_reaches_the_end(scene, through_files, tmp_path):
     def handed_on(result, name):
         if not through_files:
             return result
         result.save(tmp_path / name)
         return (tmp_path / name / f"{name}.tif").rename(tmp_path / f"renamed-{name[0]}.tif")
 
-    rows, columns = scene.labels.shape  # a level trapezium fits any lens
-    corners = [(25, 0), (columns - 25, 0), (columns, rows), (0, rows)]
-    rectified = facade_gis.rectify(picture, corners=corners)
+    rows, columns = scene.labels.shape
+    shot = photograph(scene.image, (0, 0, columns, rows), (0, 30, 0), size=(700, 900), fill=0.8)
+    corners = mapped(shot.homography, np.array([(0, 0), (columns, 0), (columns, rows), (0, rows)]))
+    rectified = facade_gis.rectify(saved(shot.image, tmp_path / "house.png"), corners=corners)
     assert rectified.report["doubt_codes"] == ["proportions"]
     placed = facade_gis.place(handed_on(rectified, "rectified"), line=(0, 0, 14, 0), crs=28992)
     assert placed.rasters["placed"].shape == rectified.rasters["rectified"].shape

@@ -124,6 +124,8 @@ def test_linked_appearances_reach_lod3(data, tmp_path):
     )
     assert old == new and ("Winter", "front_back_winter.png") in new
     tree = etree.parse(tmp_path / "a.gml")
-    assert {link[1:] for link in tree.xpath("//@*[local-name()='href']")} <= set(
-        tree.xpath("//@*[local-name()='id']")
+    assert (
+        set()
+        < {link[1:] for link in tree.xpath("//@*[local-name()='href']")}
+        <= set(tree.xpath("//@*[local-name()='id']"))
     )

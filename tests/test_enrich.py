@@ -255,7 +255,7 @@ def test_existing_lod3_gains_only_what_is_new(name, front, window, data, tmp_pat
         links = tree.xpath(
             "//@uri | //@ring | //@*[local-name()='href'] | //*[local-name()='ring']/text()"
         )
-        assert {link[1:] for link in links} <= set(tree.xpath("//@*[local-name()='id']"))
+        assert set() < {link[1:] for link in links} <= set(tree.xpath("//@*[local-name()='id']"))
         assert len(list(tree.iter("{*}TexCoordList"))) == 4  # both walls, and both openings
 
 

@@ -7,7 +7,7 @@ import rasterio
 import facade_gis
 from facade_gis.commands.demo import DESIGN, demo_picture
 from facade_gis.drawing import draw_facade
-from facade_gis.vision.inpainting import How, poisson
+from facade_gis.vision.inpainting import FillMethod, poisson
 from facade_gis.vision.inpainting.motifs import motif
 from tests.conftest import saved
 
@@ -58,7 +58,7 @@ def test_the_tree_goes_and_the_windows_come_back(tmp_path):
     assert (how[tree] > 0).mean() > 0.97
     assert (filled[how == 0] == image[how == 0]).all()
     assert np.abs(filled[tree].astype(int) - clean[tree]).mean() < 25  # each pane has its own tint
-    assert {How.MIRROR, How.LATTICE} <= set(np.unique(how))
+    assert {FillMethod.MIRROR, FillMethod.LATTICE} <= set(np.unique(how))
 
 
 @pytest.mark.parametrize("kind", ["raster", "polygons"])

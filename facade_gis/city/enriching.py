@@ -15,8 +15,8 @@ from facade_gis.city.matching import REACH, Fit, ground_along, on_side
 from facade_gis.city.model import DOOR, WALL, WINDOW, Body, Broken, Building, Change, Ring
 from facade_gis.city.sheets import Line, Opening, Openings, Sheet
 from facade_gis.city.sides import Side, kind_by_slope, sides_of
-from facade_gis.city.survey import Neighbourhood
-from facade_gis.city.wall_status import WallResult, judged, totals_of
+from facade_gis.city.wall_index import WallIndex
+from facade_gis.city.wall_status import WallResult, totals_of, wall_result
 from facade_gis.io.disk_store import Bounds
 
 CUT = "cut"  # the status of an opening that is in the model now
@@ -45,7 +45,7 @@ class BodyResult:
 @dataclass
 class Enricher:
     source: Openings
-    neighbours: Neighbourhood
+    neighbours: WallIndex
     recess: float
     lod3_only: bool
 
@@ -109,7 +109,7 @@ class Enricher:
 
         sheets = [Sheet(*values) for _, values, _ in self.source.sheets.near(around)]
         sheets = [s.standing_at(ground(_ends(s.line))) if s.base is None else s for s in sheets]
-        walls = [judged(side, holes[side.id], sheets) for side in sides]
+        walls = [wall_result(side, holes[side.id], sheets) for side in sides]
         in_order = sorted(fitters.values(), key=lambda fitter: fitter.side.faces)
         change = cut(body, [(f.side, f.holes) for f in in_order if f.holes], self.recess)
         change.kinds = {

@@ -32,7 +32,7 @@ class WallResult:
         return sum(shape.area for shape in shapes)
 
 
-def judged(side: Side, holes: list[Hole], sheets: list[Sheet]) -> WallResult:
+def wall_result(side: Side, holes: list[Hole], sheets: list[Sheet]) -> WallResult:
     shown = [(part, sheet) for sheet in sheets if (part := shown_area(sheet, side))]
     usable = [(area, sheet) for area, sheet in shown if sheet.status == "done"]
     area: float | None = None

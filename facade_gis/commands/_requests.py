@@ -12,8 +12,8 @@ from shapely import affinity
 
 import facade_gis
 from facade_gis.city.sides import Side, upright
-from facade_gis.city.survey import Neighbourhood, all_sides
 from facade_gis.city.textures import themes_of
+from facade_gis.city.wall_index import WallIndex, all_sides
 from facade_gis.commands._options import model_path
 from facade_gis.core.errors import Unusable
 from facade_gis.core.wall import MAX_WALL_METRES
@@ -89,7 +89,7 @@ class Requests:
 
 
 def textured_items(
-    neighbours: Neighbourhood, requests: Requests, *, with_polygons: bool = False
+    neighbours: WallIndex, requests: Requests, *, with_polygons: bool = False
 ) -> Iterator[Item]:
     """Yield an item for each wall: a request for its texture, or the reason why there is none."""
     frames, crs = neighbours.frames, neighbours.frames.crs.to_wkt()
@@ -127,7 +127,7 @@ def textured_items(
         yield item
 
 
-def _free_part(side: Side, neighbours: Neighbourhood) -> shapely.Geometry:
+def _free_part(side: Side, neighbours: WallIndex) -> shapely.Geometry:
     left, base, right, top = side.bounds
     if side.is_small:
         raise Unusable("too small", "it is too narrow or low for an opening")

@@ -17,7 +17,7 @@ from facade_gis.city.model import Building, CityFile
 from facade_gis.city.report import LAYERS, SURFACES, EnrichmentReport
 from facade_gis.city.sheets import Openings
 from facade_gis.city.storage import Links, ModelFile
-from facade_gis.city.survey import Neighbourhood, all_sides, why_no_walls
+from facade_gis.city.wall_index import WallIndex, all_sides, why_no_walls
 from facade_gis.commands._options import (
     Columns,
     CrsName,
@@ -129,7 +129,7 @@ def enrich(
         names = [model.file.name if tiled else target.name for model in models]
         _check_names(models, names)
         protect(inputs, [folder / name for name in names])
-        neighbours, share = Neighbourhood(models, frames_of(models)), 0.0
+        neighbours, share = WallIndex(models, frames_of(models)), 0.0
         frames = neighbours.frames
 
         if openings is None:
@@ -218,7 +218,7 @@ def _check_names(models: list[CityFile], names: list[str]) -> None:
             )
 
 
-def _on_model(layer: WallLayer, neighbours: Neighbourhood) -> list[WallRow]:
+def _on_model(layer: WallLayer, neighbours: WallIndex) -> list[WallRow]:
     rows = []
     for row in layer:
         if row.ends:

@@ -23,15 +23,15 @@ from facade_gis.pipeline import grey_for, predict
 from facade_gis.sources.companions import read_mask
 from facade_gis.sources.pictures import read_view
 from facade_gis.vision import preview
-from facade_gis.vision.inpainting import How, detected_holes, fill_holes
+from facade_gis.vision.inpainting import FillMethod, detected_holes, fill_holes
 from facade_gis.vision.regularity import find_regularity, regularised
 from facade_gis.vision.scores import resized, zoomed
 
 COLOURS = {
-    How.MIRROR: (255, 214, 0),
-    How.LATTICE: (230, 0, 150),
-    How.LOOKALIKE: (0, 200, 230),
-    How.SMOOTH: (170, 170, 170),
+    FillMethod.MIRROR: (255, 214, 0),
+    FillMethod.LATTICE: (230, 0, 150),
+    FillMethod.LOOKALIKE: (0, 200, 230),
+    FillMethod.SMOOTH: (170, 170, 170),
 }
 BATCH = "walls"
 ONE_INPUT = ("mask",)

@@ -27,7 +27,7 @@ from facade_gis.core.view import View
 from facade_gis.io.corrections import flat_only
 from facade_gis.io.paths import files_among
 from facade_gis.io.result import Result
-from facade_gis.pipeline import judged, predict
+from facade_gis.pipeline import predict, with_doubts
 from facade_gis.sources.marks import (
     MAX_EXAMPLES,
     example_from,
@@ -150,7 +150,7 @@ def _merged(
             new, id=element.id or new.id, fields={**new.fields, **element.fields}
         )
     # Only some openings were looked for, so the wall gets no area and no ratio.
-    return judged(replace(facade, openings=openings, area=None))
+    return with_doubts(replace(facade, openings=openings, area=None))
 
 
 def _painted(kinds: list[list[Detection]], shape: tuple[int, int]) -> Bytes:

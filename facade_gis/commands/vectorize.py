@@ -19,7 +19,7 @@ from facade_gis.core.view import View
 from facade_gis.io.folders import folder_for
 from facade_gis.io.paths import files_among
 from facade_gis.io.result import Result
-from facade_gis.pipeline import grey_for, judged, predict
+from facade_gis.pipeline import grey_for, predict, with_doubts
 from facade_gis.sources.companions import codes, read_companion, read_mask
 from facade_gis.sources.pictures import raster_of, read_view, source_of
 from facade_gis.vision import preview
@@ -82,7 +82,7 @@ def vectorize(
         layout = _with_fronts(layout, storeys, picture, model_path(model))
 
     canvas = preview.coloured(values, preview.small(values).shape)
-    result = facade_result(view, judged(facade_of(layout, view)), canvas)
+    result = facade_result(view, with_doubts(facade_of(layout, view)), canvas)
     result.inputs += files_among(image, occlusion)
     if storeys and not picture:
         result.report["notes"] = [

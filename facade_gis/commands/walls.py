@@ -7,7 +7,7 @@ from facade_gis.city.crs_names import stated_crs
 from facade_gis.city.files import open_model
 from facade_gis.city.frames import frames_of
 from facade_gis.city.storage import ModelFile
-from facade_gis.city.survey import Neighbourhood, all_sides, why_no_walls
+from facade_gis.city.wall_index import WallIndex, all_sides, why_no_walls
 from facade_gis.commands._options import (
     CrsName,
     PathLike,
@@ -59,7 +59,7 @@ def walls(
     folder = folder_for(paths[0], out, Path(ModelFile(paths[0]).name).stem).absolute()
     files = unpacked(paths, folder / "textures", "walls")
     models = [open_model(file, stated_crs(model_crs)) for file in files]
-    neighbours = Neighbourhood(models, frames_of(models))
+    neighbours = WallIndex(models, frames_of(models))
     items = textured_items(neighbours, Requests("place", {}, folder), with_polygons=True)
     notes = skipped_note(skipped, "city models") + neighbours.frames.notes
     if next(all_sides(models, neighbours.frames), None) is None:

@@ -60,7 +60,8 @@ def _cores() -> int:
 def _local(workers: int) -> Iterator[tuple[Submit, int]]:
     """Each thread has a process of its own, so one that dies costs only the item in hand.
 
-    The standard library's pools would lose all work in flight, and import the user's script anew.
+    With loky, a dead worker fails all work in flight, and workers outlive a killed parent. pebble
+    and the standard library run the user's script again in each worker.
     """
     own, children, closing = threading.local(), set(), threading.Event()
 

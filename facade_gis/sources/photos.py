@@ -37,7 +37,7 @@ _UNSEEN = {"left": "left end", "right": "right end", "base": "base"}
 _PROPORTIONS = Doubt(
     "proportions",
     "The true proportions could not be recovered from this view, and are those of the likeliest "
-    "lens. Give the focal length.",
+    "lens. Give the focal length, or check the one that you gave.",
 )
 _LENS = Doubt(
     "lens",

@@ -14,7 +14,7 @@ from facade_gis.core.grid import Grid
 from facade_gis.core.rasters import Raster, on_wall
 from facade_gis.core.view import View
 from facade_gis.core.wall import Wall
-from facade_gis.vision.aerial import photographed
+from facade_gis.vision.aerial import has_image_data
 
 _LEAST_PHOTOGRAPHED = 0.1  # of the exposed wall; a choice
 
@@ -34,7 +34,7 @@ def texture_view(texture: dict[str, Any], theme: list[Any]) -> View:
     picture, valid, texel = unwarped(patches, wall.length, wall.height)
     outline, to_wall = shapely.from_wkt(texture["free"]), wall.from_pixels(valid.shape)
     exposed = rasterize([outline], valid.shape, transform=to_wall, dtype="uint8") > 0
-    valid &= exposed & photographed(picture, -to_wall.e)
+    valid &= exposed & has_image_data(picture, -to_wall.e)
     if valid.sum() < max(1, _LEAST_PHOTOGRAPHED * exposed.sum()):
         raise Unusable("blank texture", "its texture is a flat fill")
     raster = Raster(np.moveaxis(picture, -1, 0), Grid(valid.shape), valid, texel=texel)

@@ -1,5 +1,6 @@
 """Reading a wall's texture, which often shows a neighbour's roof, a tree or nothing at all."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from facade_gis.core.arrays import Bytes, Floats, Mask
 from facade_gis.core.classes import CHIMNEY, DOOR, ROOF, SHOP, WINDOW, Label
-from facade_gis.vision.analysis import analyse
 from facade_gis.vision.boxes import Detection
 from facade_gis.vision.classify import MAX_WORKING_PIXELS, STRIDE, classify_reduced
 from facade_gis.vision.parsing import Layout
@@ -39,7 +39,7 @@ _DARK_LEVEL, _LEVEL_RANGE = 10, 205  # grey levels after dehazing
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextureParse:
     """A wall's layout and the share of its picture that shows wall, or the reason for none."""
 
     scores: Scores
@@ -48,7 +48,7 @@ class Reading:
     reason: str | None = None
 
 
-def photographed(picture: Bytes, pixel: float) -> Mask:
+def has_image_data(picture: Bytes, pixel: float) -> Mask:
     """Return False where flat black or grey stands for no data. `pixel` is in metres."""
     size = max(3, round(1 / pixel)) | 1
     square = np.ones((size, size), np.uint8)
@@ -59,8 +59,13 @@ def photographed(picture: Bytes, pixel: float) -> Mask:
 
 
 def read_wall(
-    picture: Bytes, valid: Mask, width: float, texel: float, model: Path | None
-) -> Reading:
+    picture: Bytes,
+    valid: Mask,
+    width: float,
+    texel: float,
+    model: Path | None,
+    analyse: Callable[[Scores, Bytes], Layout],
+) -> TextureParse:
     """Parse a wall that is `width` metres wide, if it is legible. `texel` is in metres too."""
     zoom = STOREY_CELLS * STRIDE / STOREY_METRES * width / picture.shape[1]
     size = zoomed(picture.shape, min(zoom, (MAX_WORKING_PIXELS / valid.size) ** 0.5))
@@ -80,10 +85,10 @@ def read_wall(
         roofs, trees = scores.classes[[ROOF, CHIMNEY]].sum(), scores.bands[VEGETATION].sum()
         least = _COVERING * inside.sum()
         shown = "a roof" if roofs > max(trees, least) else "trees" if trees > least else "no wall"
-        return Reading(scores, reason=f"its texture shows {shown}")
+        return TextureParse(scores, reason=f"its texture shows {shown}")
     square, energy = _edges(grey, inside)
     if (square * wall).sum() < -_LEAST_SQUARENESS * (energy * wall).sum():
-        return Reading(scores, reason="its texture shows something at a slant, not this wall")
+        return TextureParse(scores, reason="its texture shows something at a slant, not this wall")
 
     def credible(element: Detection) -> bool:
         box, around = element.box, element.box.grown(_EDGE_MARGIN)
@@ -108,9 +113,9 @@ def read_wall(
     ):
         holes = scores.classes[[WINDOW, DOOR]].sum() / inside.sum()
         if seen < _PLAINLY_SEEN or holes > _MOST_HOLES or inside.sum() * cell**2 < _LEAST_BLANK:
-            return Reading(scores, reason="no opening can be made out, nor that there is none")
+            return TextureParse(scores, reason="no opening can be made out, nor that there is none")
         elements, fronts = (), ()
-    return Reading(scores, replace(layout, elements=elements, fronts=fronts), seen)
+    return TextureParse(scores, replace(layout, elements=elements, fronts=fronts), seen)
 
 
 def _dehazed(picture: Bytes, valid: Mask) -> Bytes:

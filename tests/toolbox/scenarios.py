@@ -168,7 +168,7 @@ def repeat_from_the_canvas(folder):
         {"BOX": window.boundingBox()},
     ):
         found = run("repeat", INPUT=picture, OUTPUT=TEMPORARY, **example)["OUTPUT"]
-        assert found.featureCount() >= 20
+        assert len(list(found.getFeatures("not in_roof"))) >= 20
         assert all(
             abs(f["width_m"] - 1.25) < 0.12 and abs(f["height_m"] - 1.6) < 0.15
             for f in found.getFeatures("not in_roof")

@@ -158,7 +158,7 @@ def only_a_new_lock_needs_set_up(folder):
     metadata = Path(environment.__file__).with_name("metadata.txt")
     metadata.write_text(metadata.read_text("utf-8").replace("version=", "version=1"), "utf-8")
     asked.clear()
-    assert environment.problem() is None and run("setup") and not asked
+    assert environment.problem() is None and Path(run("setup")["OUTPUT"]).exists() and not asked
     environment.LOCK.write_text(environment.LOCK.read_text() + "# newer\n")
     assert "needs other packages" in failure("demo", OUTPUT=TEMPORARY)
     run("setup")
@@ -184,7 +184,8 @@ def with_no_network(folder):
     package.rename(folder / package.name)
     assert "folder of wheels lacks" in failure("setup", WHEELS=str(wheels))
     (folder / package.name).rename(package)
-    assert run("setup", WHEELS=str(wheels)) and environment.problem() is None
+    assert Path(run("setup", WHEELS=str(wheels))["OUTPUT"]).exists()
+    assert environment.problem() is None
 
 
 def through_a_proxy_with_a_stored_login(folder):

@@ -2,6 +2,6 @@
 
 from facade_gis.vision.inpainting.filling import fill_holes
 from facade_gis.vision.inpainting.holes import detected_holes
-from facade_gis.vision.inpainting.sources import How
+from facade_gis.vision.inpainting.sources import FillMethod
 
-__all__ = ["How", "detected_holes", "fill_holes"]
+__all__ = ["FillMethod", "detected_holes", "fill_holes"]

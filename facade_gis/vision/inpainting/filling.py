@@ -12,7 +12,7 @@ from facade_gis.core.errors import InputError
 from facade_gis.vision.boxes import Box, component_boxes
 from facade_gis.vision.inpainting import poisson
 from facade_gis.vision.inpainting.motifs import motif
-from facade_gis.vision.inpainting.sources import Guide, How, Source, best_sources
+from facade_gis.vision.inpainting.sources import FillMethod, Guide, Source, best_sources
 from facade_gis.vision.regularity import Regularity
 from facade_gis.vision.scores import Scores, resized
 
@@ -34,10 +34,10 @@ def fill_holes(
     """Fill the pixels of (bands, rows, columns) where `hole` is True; the rest stay identical.
 
     Nothing is copied from where `usable` is False. Returns the picture in its own data type, and a
-    `How` code for each pixel. What was never visible anywhere on the façade cannot come back.
+    `FillMethod` code for each pixel. What is visible nowhere on the façade cannot come back.
     """
     visible = ~hole if usable is None else ~hole & usable
-    result, how = bands.copy(), hole * np.uint8(How.SMOOTH)
+    result, how = bands.copy(), hole * np.uint8(FillMethod.SMOOTH)
     if not hole.any():
         return result, how
     down, across = np.divide(hole.shape, scores.shape).tolist()
@@ -83,11 +83,11 @@ def fill_holes(
 def _blended(
     bands: Array, visible: Mask, patch: tuple[slice, slice], sources: list[Source], tolerance: float
 ) -> tuple[Array, Bytes]:
-    """Return a patch as its sources agree on it, and each pixel's `How`; 0 if none sees it."""
+    """Return a patch as its sources agree on it, and each pixel's method; 0 if none sees it."""
     views, seen = zip(*(_view(bands, visible, patch, source) for source in sources), strict=True)
     kinds = np.array([*(source.how for source in sources), 0], np.uint8)
     values, origin = motif(
-        np.array(views), np.array(seen), tolerance, 0 if kinds[0] == How.MIRROR else None
+        np.array(views), np.array(seen), tolerance, 0 if kinds[0] == FillMethod.MIRROR else None
     )
     return values, kinds[origin]
 
@@ -115,7 +115,7 @@ def _pieces(
     def mirror(box: Box) -> list[Source]:
         if not symmetry or not symmetry.extent.scaled(across, down).contains(*box.centre):
             return []
-        return [Source(How.MIRROR, round(2 * symmetry.axis * across) - 1, 0)]
+        return [Source(FillMethod.MIRROR, round(2 * symmetry.axis * across) - 1, 0)]
 
     for lattice in regularity.lattices:
         cells = [cell.scaled(across, down) for _, _, cell in lattice.cells()]
@@ -123,7 +123,7 @@ def _pieces(
         for cell, centre in zip(cells, centres, strict=True):
             offsets = np.rint(centres - centre).astype(int)
             nearest = offsets[np.argsort(np.hypot(*offsets.T))[1:_NEAREST_CELLS]].tolist()
-            yield cell, mirror(cell) + [Source(How.LATTICE, dx, dy) for dx, dy in nearest]
+            yield cell, mirror(cell) + [Source(FillMethod.LATTICE, dx, dy) for dx, dy in nearest]
     for size in (_TILE * storey, _TILE * storey / 2):
         for part in component_boxes(wanted):
             xs, ys = (
@@ -139,7 +139,7 @@ def _view(
     """Return a patch as a source shows it, and where it does."""
     rows, columns = patch
     mirror, height, width = (
-        source.how == How.MIRROR,
+        source.how == FillMethod.MIRROR,
         rows.stop - rows.start,
         columns.stop - columns.start,
     )

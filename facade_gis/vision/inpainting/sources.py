@@ -19,7 +19,7 @@ _BRIGHTNESS_IGNORED = 0.8  # share of the squared mean difference
 _STRUCTURE_WEIGHT = 0.2  # against that of grey values
 
 
-class How(IntEnum):
+class FillMethod(IntEnum):
     """The codes of `filled.tif`."""
 
     KEPT = 0
@@ -30,14 +30,14 @@ class How(IntEnum):
 
 
 #: Factors on the mismatch: regularity is trusted before a mere likeness.
-_COST_FACTORS = {How.MIRROR: 0.7, How.LATTICE: 0.8, How.LOOKALIKE: 1.0}
+_COST_FACTORS = {FillMethod.MIRROR: 0.7, FillMethod.LATTICE: 0.8, FillMethod.LOOKALIKE: 1.0}
 _OTHER_FLOOR = 1.5  # ornament changes from floor to floor, seldom along one
 
 
 class Source(NamedTuple):
     """Pixel (x, y) is seen at (x + dx, y + dy), or for a mirror at (dx - x, y + dy)."""
 
-    how: How
+    how: FillMethod
     dx: int
     dy: int
 
@@ -67,7 +67,7 @@ def best_sources(
     coarse = _samples(guide, box, around, 2 * step)
 
     def rough(source: Source) -> float:
-        return _mismatch(guide, coarse, source.how == How.MIRROR, source.dx, source.dy)
+        return _mismatch(guide, coarse, source.how == FillMethod.MIRROR, source.dx, source.dy)
 
     candidates = sorted(known, key=rough)[:_MOST_SOURCES]
     shifts = np.arange(-_REACH * storey, _REACH * storey, step).astype(np.int64)
@@ -75,16 +75,17 @@ def best_sources(
         costs = _mismatches(guide, coarse, offsets)
         dips = np.flatnonzero((costs[1:-1] < costs[:-2]) & (costs[1:-1] <= costs[2:])) + 1
         candidates += [
-            Source(How.LOOKALIKE, *offset)
+            Source(FillMethod.LOOKALIKE, *offset)
             for offset in offsets[dips[np.argsort(costs[dips])[:_LOOKALIKES]]].tolist()
         ]
 
     ranked: dict[tuple[bool, int, int], tuple[float, Source]] = {}
     for how, x, y in candidates:
-        cost, dx, dy = _aligned(guide, samples, how == How.MIRROR, x, y, step)
+        cost, dx, dy = _aligned(guide, samples, how == FillMethod.MIRROR, x, y, step)
         cost *= _COST_FACTORS[how] * (_OTHER_FLOOR if abs(dy) > storey / 2 else 1)
         ranked.setdefault(
-            (how == How.MIRROR, dx // (2 * step), dy // (2 * step)), (cost, Source(how, dx, dy))
+            (how == FillMethod.MIRROR, dx // (2 * step), dy // (2 * step)),
+            (cost, Source(how, dx, dy)),
         )
     best = sorted(ranked.values())[:_MOST_SOURCES]
     return [source for cost, source in best if cost <= _NEARLY_AS_GOOD * best[0][0] < np.inf]

@@ -47,7 +47,7 @@ class _StoredWall(NamedTuple):
     outlines: list[list[tuple[float, float, float]]]
 
 
-class Neighbourhood:
+class WallIndex:
     """Queries on all walls of a model. The index is built when it is first needed."""
 
     def __init__(self, models: list[CityFile], frames: Frames) -> None:
