@@ -1,12 +1,10 @@
-"""What each stage adds, by the independent scorer, on files written with default settings."""
+"""What each stage adds to the labels, with default settings."""
 
-import shutil
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import facade_gis
-from benchmarks.data import SETS, pictures, scorer, table
+from benchmarks.data import pictures, read, sets_at_hand, table
+from benchmarks.scoring import parsing_figures
 
 STAGES = {
     "network alone": facade_gis.classify,
@@ -26,16 +24,12 @@ FIGURES = (
 
 def run(split: str) -> None:
     rows = []
-    for name in SETS:
-        with tempfile.TemporaryDirectory() as scratch:
-            truth = Path(scratch, name, split)
-            truth.mkdir(parents=True)
-            for picture in pictures(name, split):
-                for suffix in (".jpg", ".png"):
-                    shutil.copy(picture.with_suffix(suffix), truth)
-            for stage, command in STAGES.items():
-                for picture in truth.glob("*.jpg"):
-                    command(picture, Path(scratch, stage))
-                figures = scorer.score(truth, Path(scratch, stage))
-                rows.append([name, stage, *(figures.get(figure, "") for figure in FIGURES)])
+    for name in sets_at_hand():
+        for stage, command in STAGES.items():
+            cases = (
+                (*read(picture), command(picture).rasters["labels"].bands[0])
+                for picture in pictures(name, split)
+            )
+            figures = parsing_figures(name, cases)
+            rows.append([name, stage, *(figures.get(figure, "") for figure in FIGURES)])
     table(["Set", "Stage", *FIGURES], rows)

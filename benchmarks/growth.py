@@ -14,9 +14,9 @@ import psutil
 from PIL import Image
 
 import facade_gis
-from benchmarks.data import DATA, pictures, table
+from benchmarks.data import city_file, pictures, table
+from benchmarks.scoring import boxes_of, has_partner
 from benchmarks.speed import enlarged, timed, usual_picture
-from facade_gis.commands.evaluate import matches
 from facade_gis.core.classes import Label
 from facade_gis.drawing import Design, draw_facade
 from tests.city_samples import (
@@ -26,7 +26,6 @@ from tests.city_samples import (
     saved_openings,
     trial_openings,
 )
-from tests.conftest import found_boxes
 
 SHAPES = {
     "Block": Design(bays=("window",) * 12, floors=9, top="flat"),
@@ -68,8 +67,8 @@ def many_windows(split: str, folder: Path, _: int) -> None:
         Image.fromarray(scene.image).save(path)
         true = np.array([box for kind, box in scene.openings if kind == Label.WINDOW])
         start = time.perf_counter()
-        found = found_boxes(facade_gis.parse(path, folder))
-        taken, hits = time.perf_counter() - start, matches(true, found, 0.5).sum()
+        found = boxes_of(facade_gis.parse(path, folder))
+        taken, hits = time.perf_counter() - start, has_partner(true, found).sum()
         rows.append([name, len(true), len(true) - hits, len(found) - hits, f"{taken:.2f}"])
     table(["Drawn façade", "Windows", "Lost", "Extra", "Seconds"], rows)
     large = enlarged(Image.open(usual_picture(split)), 100, folder / "large.jpg")
@@ -90,7 +89,7 @@ def batches(split: str, folder: Path, scale: int) -> None:
 
 
 def cities(_: str, folder: Path, scale: int) -> None:
-    model = DATA / "city" / "rotterdam" / "3-20-DELFSHAVEN.city.json"
+    model = city_file("rotterdam", "3-20-DELFSHAVEN.city.json")
     openings, count = trial_openings(model, folder / "trial.gpkg")
     taken = timed(partial(facade_gis.enrich, model, folder / "rotterdam.json", openings=openings))
     table(["Openings cut into Rotterdam's 853 buildings", "Seconds"], [[count, f"{taken:.1f}"]])

@@ -2,21 +2,24 @@
 
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from patchmatch import patch_match
 from PIL import Image
 from skimage.metrics import structural_similarity
 
 import facade_gis
-from benchmarks.data import grids, read, table
+from benchmarks.data import grids, read, sets_at_hand, table
+from benchmarks.scoring import psnr
 from facade_gis.core.arrays import Array, Bytes
 
 
 def hole_among(windows: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Bytes:
-    """Draw an ellipse over 5 to 15% of the picture, centred among the listed windows."""
+    """Draw an ellipse over 5 to 15% of the picture, centred among these windows."""
     while True:
         radius, stretch = (
             np.sqrt(rng.uniform(0.05, 0.15) * shape[0] * shape[1] / np.pi),
@@ -29,6 +32,16 @@ def hole_among(windows: Array, shape: tuple[int, ...], rng: np.random.Generator)
             return hole
 
 
+def patch_match_if_built() -> dict[str, Callable[[Bytes, Bytes], Bytes]]:
+    with suppress(ImportError):
+        from patchmatch import patch_match
+
+        if patch_match.patchmatch_available:
+            return {"PyPatchMatch": partial(patch_match.inpaint, patch_size=3)}
+    print("PyPatchMatch is left out, since it is not installed or could not be compiled.\n")
+    return {}
+
+
 def run(split: str) -> None:
     rng, measured = np.random.default_rng(0), {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -37,10 +50,10 @@ def run(split: str) -> None:
             "facade_gis": lambda *_: (
                 facade_gis.inpaint(files[0], mask=files[1]).rasters["inpainted"].rgb
             ),
-            "PyPatchMatch": lambda image, hole: patch_match.inpaint(image, hole, patch_size=3),
+            **patch_match_if_built(),
             "OpenCV Telea": lambda image, hole: cv2.inpaint(image, hole, 3, cv2.INPAINT_TELEA),
         }
-        for picture, windows in grids("test" if split == "test" else "train"):
+        for picture, windows in grids(sets_at_hand(), split):
             image = read(picture)[0]
             for hole in [hole_among(windows, image.shape, rng) for _ in range(2)]:
                 holed, inside = image * (1 - hole[..., None]), hole > 0
@@ -52,13 +65,12 @@ def run(split: str) -> None:
                     start = time.perf_counter()
                     filled = fill(holed, hole)
                     seconds = time.perf_counter() - start
-                    psnr = 10 * np.log10(
-                        255**2 / np.square(image[inside].astype(float) - filled[inside]).mean()
-                    )
                     ssim = structural_similarity(image, filled, channel_axis=2, full=True)[1][
                         inside
                     ].mean()
-                    measured.setdefault(method, []).append((psnr, ssim, seconds))
+                    measured.setdefault(method, []).append(
+                        (psnr(image, filled, inside), ssim, seconds)
+                    )
     means = {method: np.mean(values, axis=0) for method, values in measured.items()}
     rows = [
         [m, f"{p:.1f}", f"{s:.3f}", f"{t:.3f}", f"{t / means['facade_gis'][2]:.1f}"]

@@ -9,7 +9,7 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 import facade_gis
-from benchmarks.data import SETS, percent, pictures, read, table
+from benchmarks.data import percent, pictures, read, sets_at_hand, table
 from benchmarks.rectify import tilts_and_aspect
 from facade_gis.drawing.cameras import photograph
 
@@ -28,7 +28,7 @@ def run(split: str) -> None:
     rng, found = np.random.default_rng(0), defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "photo.jpg")
-        for picture in (p for name in SETS for p in pictures(name, split)[:15]):
+        for picture in (p for name in sets_at_hand() for p in pictures(name, split)[:15]):
             image, angles = read(picture)[0], tuple(rng.uniform((-45, 0, -5), (45, 30, 5)))
             box = np.multiply((0, 0, 1, 1), image.shape[1::-1] * 2)
             for name, (across, down, zoom, stated) in CASES.items():

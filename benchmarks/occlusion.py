@@ -2,20 +2,20 @@
 
 import numpy as np
 
+import facade_gis
 from benchmarks.data import pictures, read, table
 from facade_gis.core.classes import Label
-from facade_gis.vision.classify import classify
 
 
 def run(split: str) -> None:
     counts = {kind: np.zeros(3) for kind in (Label.VEGETATION, Label.OBSTACLE)}
     behind = []
-    for image, labels in map(read, pictures("street", split)):
-        scores = classify(image)
-        occlusion = scores.occlusion(labels.shape)
+    for picture in pictures("street", split):
+        labels, rasters = read(picture)[1], facade_gis.classify(picture).rasters
+        occlusion = rasters["occlusion"].bands[0]
         building = np.isin(labels, (Label.WALL, Label.WINDOW, Label.BALCONY, Label.SHOP))
         left, right = (np.maximum.accumulate(building[:, ::way], 1)[:, ::way] for way in (1, -1))
-        found = scores.labels(labels.shape)[(labels == Label.VEGETATION) & left & right]
+        found = rasters["labels"].bands[0][(labels == Label.VEGETATION) & left & right]
         behind.append(~np.isin(found, (Label.SKY, Label.BACKGROUND)))
         for kind, count in counts.items():
             true, found = labels == kind, occlusion == kind

@@ -1,5 +1,6 @@
 """Rectifying: façades warped by known cameras, real street photos, whole streets, Amsterdam."""
 
+import ast
 import csv
 import json
 import tempfile
@@ -12,23 +13,34 @@ import shapely
 from PIL import ExifTags, Image
 
 import facade_gis
-from benchmarks.data import DATA, SETS, percent, pictures, read, scorer, table
-from facade_gis.commands.evaluate import matches
+from benchmarks.data import MissingData, city_file, percent, pictures, read, sets_at_hand, table
+from benchmarks.scoring import (
+    Tally,
+    boxes_in,
+    has_partner,
+    mapped,
+    squareness_of_windows,
+    tally_labels,
+)
 from facade_gis.core.arrays import Array
 from facade_gis.core.classes import Label
 from facade_gis.drawing.cameras import Shot, photograph, terrace
-from facade_gis.io.tables import Table
 from facade_gis.training.recipe.targets import extent_of, storey_pixels
-from facade_gis.vision.rectify.camera import mapped
-from facade_gis.vision.rectify.facades import warped
 
 STOREYS = (2.8, 4)  # metres; the sets have no sizes of their own
+AMSTERDAM_HEIGHT = 30  # metres that each of its pictures spans
 
 
 def run(split: str) -> None:
+    lacking = []
     with tempfile.TemporaryDirectory() as scratch:
         for part in (known_cameras, street_photos, whole_streets, amsterdam):
-            part(split, Path(scratch, "photo.jpg"))
+            try:
+                part(split, Path(scratch, "photo.jpg"))
+            except MissingData as error:
+                lacking.append(str(error))
+    if lacking:
+        raise MissingData(" ".join(dict.fromkeys(lacking)))
 
 
 def shot(
@@ -58,18 +70,17 @@ def tilts_and_aspect(homography: Array, box: tuple[float, ...]) -> tuple[Array, 
     return tilts, abs(width / height * (y1 - y0) / (x1 - x0) - 1)
 
 
-def window_counts(truth: Array, labels: Array) -> Array:
-    """Hits, and true plus found windows, as the scorer counts them."""
-    true, found = (scorer.boxes(array == Label.WINDOW) for array in (truth, labels))
-    unjudged = np.isin(truth, (Label.VOID, Label.BLIND, Label.BACKGROUND))
-    found = found[(scorer.cover(found, unjudged) < 0.5) | scorer.matched(found, true, 0.5)]
-    return np.array([scorer.matched(true, found, 0.5).sum(), len(true) + len(found)])
+def on_the_wall(labels: Array, homography: Array, shape: tuple[int, ...]) -> Array:
+    """Carry a photo's labels back to the wall. OpenCV counts from a pixel's middle."""
+    half = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+    to_photo, flags = np.linalg.inv(half) @ homography @ half, cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(labels, to_photo, shape[::-1], flags=flags | cv2.INTER_NEAREST)
 
 
 def known_cameras(split: str, path: Path) -> None:
-    rng, rows, everything = np.random.default_rng(0), [], []
-    for name in SETS:
-        figures, counts = [], np.zeros((2, 2))
+    rng, rows, everything, names = np.random.default_rng(0), [], [], sets_at_hand()
+    for name in names:
+        figures, counts = [], np.array([Tally(), Tally()])
         for picture in pictures(name, split):
             image, truth = read(picture)
             taken = shot(image, (0, 0, *truth.shape[::-1]), rng, path, 0.95)
@@ -89,13 +100,14 @@ def known_cameras(split: str, path: Path) -> None:
             flat, oblique = (
                 facade_gis.parse(p).rasters["labels"].bands[0] for p in (picture, path)
             )
-            back = warped(oblique, np.linalg.inv(taken.homography), truth.shape, blend=False)
-            counts += [window_counts(truth, labels) for labels in (flat, back)]
+            back = on_the_wall(oblique, taken.homography, truth.shape)
+            counts += [tally_labels(truth, labels) for labels in (flat, back)]
         everything.append((np.array(figures), counts))
-    everything.append((np.concatenate([f for f, _ in everything]), sum(c for _, c in everything)))
-    for name, (figures, counts) in zip((*SETS, "all"), everything, strict=True):
+    figures, counts = zip(*everything, strict=True)
+    everything.append((np.concatenate(figures), np.sum(counts, axis=0)))
+    for name, (figures, counts) in zip((*names, "all"), everything, strict=True):
         mean, worst, known, guessed = np.median(figures, axis=0)
-        f1 = (f"{200 * hits / both:.1f}" for hits, both in counts)
+        f1 = (f"{100 * counted.f1:.1f}" for counted in counts)
         rows.append(
             [
                 name,
@@ -120,11 +132,6 @@ def known_cameras(split: str, path: Path) -> None:
     table(header, rows)
 
 
-def squareness(outline: Array) -> float:
-    """A shape's share of its upright bounding box."""
-    return cv2.contourArea(outline.astype(np.float32)) / np.ptp(outline, axis=0).prod()
-
-
 def street_photos(split: str, _: Path) -> None:
     before, after, better, refused = [], [], [], 0
     for picture in pictures("street", split):
@@ -133,25 +140,11 @@ def street_photos(split: str, _: Path) -> None:
         except facade_gis.InputError:
             refused += 1
             continue
-        windows = (read(picture)[1] == Label.WINDOW).view(np.uint8)
-        found = cv2.findContours(windows, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        outlines = [cv2.convexHull(c)[:, 0] + 0.5 for c in found if cv2.contourArea(c) > 300]
-        homography, size = (
-            np.array(result.report["homography"]),
-            result.rasters["rectified"].shape[::-1],
-        )
-        pairs = [
-            (o, m)
-            for o in outlines
-            if (abs((m := mapped(homography, o)).mean(0) / size - 0.5) < 0.5).all()
-        ]
-        if pairs:
-            old, new = np.array([[squareness(shape) for shape in pair] for pair in pairs]).T
-            (
-                before.extend(old),
-                after.extend(new),
-                better.append(np.median(new) > np.median(old) - 0.01),
-            )
+        old, new = squareness_of_windows(read(picture)[1], result).T
+        if len(old):
+            before.extend(old)
+            after.extend(new)
+            better.append(np.median(new) > np.median(old) - 0.01)
     figures = [f"{np.median(values):.3f}" for values in (before, after)]
     table(
         [
@@ -175,7 +168,7 @@ def street_photos(split: str, _: Path) -> None:
 
 def houses(split: str, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
     """Yield each façade cut to its labelled extent, at 28 pixels a metre."""
-    for picture in (p for name in SETS for p in pictures(name, split)):
+    for picture in (p for name in sets_at_hand() for p in pictures(name, split)):
         image, truth = read(picture)
         (left, right, base), zoom = (
             extent_of(truth),
@@ -192,11 +185,11 @@ def errors_in_metres(
 ) -> list[tuple[float, float]]:
     """Return the offset and size error of each window found. `homography` is from the labels."""
     labels = facade_gis.parse(placed.folder / "placed.tif").rasters["labels"].bands[0]
-    true, found = (scorer.boxes(array == Label.WINDOW) for array in (truth, labels))
+    true, found = (boxes_in(array == Label.WINDOW) for array in (truth, labels))
     metres, errors = placed.report["length_m"] / labels.shape[1], []
     # Pair them on the picture, so that a façade that was placed wrongly counts in full.
     for box, seen in zip(true, mapped(homography, true.reshape(-1, 2)).reshape(-1, 4), strict=True):
-        for other in found[matches(seen[None], found, 0.5)]:
+        for other in found[has_partner(found, seen[None])]:
             ours = np.reshape((other - (0, len(labels)) * 2) * metres, (2, 2))
             theirs = np.reshape((box - (0, len(truth)) * 2) / 28, (2, 2))
             size = np.ptp(ours, axis=0) / np.ptp(theirs, axis=0)
@@ -217,7 +210,7 @@ def whole_streets(split: str, path: Path) -> None:
         in_street = np.array([[1, 0, box[0]], [0, 1, box[1]], [0, 0, 1]])
         homography = placed.report["homography"] @ taken.homography @ in_street
         ends = mapped(homography, np.array([(0, len(truth)), truth.shape[::-1]]))[:, 0]
-        wrong.append(abs(ends / placed.rasters["placed"].shape[1] - (0, 1)).max() > 0.05)
+        wrong.append(abs(ends / placed.rasters["placed"].bands.shape[2] - (0, 1)).max() > 0.05)
         flagged += [bool(placed.report["doubts"])] * int(wrong[-1])
         oblique += errors_in_metres(placed, homography, truth)
         taken = photograph(street, box, (0, 0, 0), fill=0.8)
@@ -245,32 +238,36 @@ def whole_streets(split: str, path: Path) -> None:
     )
 
 
+def amsterdam_rows(stage: int) -> list[dict[str, str]]:
+    with city_file("amsterdam_facades", "CSV", f"output_stage{stage}.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
 def amsterdam(_: str, path: Path) -> None:
-    home, out = DATA / "city" / "amsterdam_facades", path.with_name("amsterdam")
-    facade_gis.batch("parse", walls=home / "walls.geojson", out=out)
-    walls = {row.values["wall_id"]: row for row in Table(out / "openings.gpkg", "walls").rows()}
-    upright = list(Table(out / "openings.gpkg", "openings_3d").rows())
-    off = max(
-        shapely.distance(
-            shapely.points(row.geometry.exterior.coords), walls[row.values["wall_id"]].geometry
-        ).max()
-        for row in upright
-    )
-    hits = []
-    with (home / "CSV" / "output_stage2.csv").open() as file:
-        for theirs in csv.DictReader(file):
-            wall, ours = walls[theirs["texture_filename"]], []
-            columns, rows = Image.open(home / "images" / f"{theirs['texture_filename']}.jpeg").size
-            for row in upright:
-                if (
-                    row.values["wall_id"] == wall.values["wall_id"]
-                    and row.values["class"] != "door"
-                ):
-                    points = np.array(row.geometry.exterior.coords)
-                    x = wall.geometry.project(shapely.points(points), normalized=True) * columns
-                    y = (wall.values["top_height_m"] - points[:, 2]) / 30 * rows
-                    ours.append((x.min(), y.min(), x.max(), y.max()))
-            hits.extend(matches(np.array(ours), np.array(json.loads(theirs["bboxes_window"])), 0.5))
+    boxes = {row["texture_filename"]: row["bboxes_window"] for row in amsterdam_rows(2)}
+    off, hits = 0.0, []
+    for wall in amsterdam_rows(1):
+        name = wall["texture_filename"]
+        picture = city_file("amsterdam_facades", "images", f"{name}.jpeg")
+        ends = [ast.literal_eval(wall[f"visible_point_{end}"]) for end in ("one", "two")]
+        placed = facade_gis.place(
+            picture,
+            path.parent,
+            line=np.ravel(ends),
+            crs=28992,
+            base_height=0,
+            top_height=AMSTERDAM_HEIGHT,
+        )
+        result = facade_gis.parse(placed.folder / "placed.tif")
+        line, (columns, rows), ours = shapely.LineString(ends), Image.open(picture).size, []
+        for shape, row in result.layers["openings_3d"].features:
+            corners = np.array(shape.exterior.coords)
+            off = max(off, shapely.distance(shapely.points(corners), line).max())
+            if row["class"] != "door":
+                x = line.project(shapely.points(corners), normalized=True) * columns
+                y = (1 - corners[:, 2] / AMSTERDAM_HEIGHT) * rows
+                ours.append((x.min(), y.min(), x.max(), y.max()))
+        hits.extend(has_partner(np.array(json.loads(boxes[name])), np.array(ours)))
     table(
         ["Farthest from its wall's plane, m", "The other detector's windows matched, %"],
         [[f"{off:.6f}", percent(hits)]],

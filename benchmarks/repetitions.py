@@ -1,4 +1,4 @@
-"""`repeat` from the middle box of each listed grid, exact and drawn loosely, against grabCut."""
+"""`repeat` from the middle box of each full grid, exact and drawn loosely, against grabCut."""
 
 import time
 from pathlib import Path
@@ -7,22 +7,22 @@ import cv2
 import numpy as np
 
 import facade_gis
-from benchmarks.data import grids, read, table
+from benchmarks.data import grids, read, sets_at_hand, table
+from benchmarks.scoring import boxes_of
 from facade_gis.core.arrays import Array, Mask
 from facade_gis.core.classes import Label
-from facade_gis.vision.boxes import Box
 
 JITTERS = 5
 
 
-def painted(boxes: Array | list[Box], shape: tuple[int, ...]) -> Mask:
+def painted(boxes: Array, shape: tuple[int, ...]) -> Mask:
     mask = np.zeros(shape, bool)
-    for box in boxes:
-        mask[Box(*box).cells] = True
+    for x0, y0, x1, y1 in np.rint(boxes).astype(int).clip(0):
+        mask[y0:y1, x0:x1] = True
     return mask
 
 
-def f_score(found: list[Box], true: Array, labels: Array) -> float:
+def f_score(found: Array, true: Array, labels: Array) -> float:
     """Pixels within 6 of the picture's other windows do not count."""
     wanted, got = painted(true, labels.shape), painted(found, labels.shape)
     others = (labels == Label.WINDOW) & ~wanted
@@ -35,17 +35,14 @@ def loosened(box: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Ar
     return moved.clip(0, np.tile(shape[::-1], 2))
 
 
-def repeated(path: Path, box: Array, network: bool = True) -> list[Box]:
-    features = (
-        facade_gis.repeat(path, box=box.tolist(), network=network).layers["openings"].features
-    )
-    return [Box(x0, -y1, x1, -y0) for x0, y0, x1, y1 in (f.geometry.bounds for f in features)]
+def repeated(path: Path, box: Array, network: bool = True) -> Array:
+    return boxes_of(facade_gis.repeat(path, box=box.tolist(), network=network))
 
 
 def run(split: str) -> None:
-    rng, measured = np.random.default_rng(0), {}
+    rng, measured, names = np.random.default_rng(0), {}, sets_at_hand()
     for part in ("train", "test") if split == "test" else ("train",):
-        for path, true in grids(part):
+        for path, true in grids(names, part):
             (image, labels), box = read(path), true[len(true) // 2]
             loose = [
                 f_score(repeated(path, loosened(box, labels.shape, rng)), true, labels)

@@ -1,49 +1,57 @@
 """Windows behind real trees, and behind ArtDeco's crowns pasted over other façades."""
 
+import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from benchmarks.data import percent, pictures, read, scorer, table
+import facade_gis
+from benchmarks.data import percent, pictures, read, sets_at_hand, table
+from benchmarks.scoring import boxes_in, boxes_of, green, has_partner, share_in
 from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.core.classes import Label
 from facade_gis.drawing import paste
 from facade_gis.training.recipe.corpus import cut_outs
-from facade_gis.training.recipe.targets import foliage
-from facade_gis.vision.analysis import analyse
-from facade_gis.vision.boxes import Box, Detection, stacked, storey_height
-from facade_gis.vision.classify import classify
-from facade_gis.vision.scores import resized
+from facade_gis.training.recipe.targets import foliage, storey_pixels
 
 SETS = ("ecp", "graz50", "cmp")
 
 
-def windows_in(image: Bytes) -> tuple[Array, list[Detection]]:
-    """Return the windows as they are labelled, in pixels, and their elements."""
-    scores = classify(image)
-    layout = analyse(scores, resized(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), scores.shape))
-    windows = [element for element in layout.elements if element.label == Label.WINDOW]
-    down, across = np.divide(image.shape[:2], scores.shape)
-    return stacked([window.box.scaled(across, down) for window in windows]), windows
+def windows_in(image: Bytes) -> tuple[Array, list[dict[str, Any]]]:
+    """Return the windows' boxes, which end at a railing as the labels do, and their fields."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Image.fromarray(image).save(path := Path(scratch, "picture.tif"))
+        result = facade_gis.parse(path, rectify=False)
+    rows = [row for _, row in result.layers["openings"].features if row["class"] == "window"]
+    boxes, glass = boxes_of(result), result.rasters["labels"].bands[0] == Label.WINDOW
+    for box, row in zip(boxes, rows, strict=True):
+        if row["behind_balcony"]:
+            x0, y0, x1, y1 = np.rint(box).astype(int)
+            seen = np.flatnonzero(glass[y0:y1, x0:x1].mean(1) > 0.5)
+            box[3] = y0 + seen[-1] + 1 if len(seen) else y1
+    return boxes, rows
 
 
 def judged(
     image: Bytes, labels: Bytes, cover: Mask
 ) -> tuple[Array, Array, list[tuple[float, bool]]]:
     """Return which covered windows are found, which finds there are true, and the inferred."""
-    true, (found, elements) = scorer.boxes(labels == Label.WINDOW), windows_in(image)
+    true, (found, rows) = boxes_in(labels == Label.WINDOW), windows_in(image)
     found = np.rint(found).astype(int)
-    real = scorer.matched(found, true, 0.5)
-    counted = real | (scorer.cover(found, np.isin(labels, (Label.BACKGROUND, Label.BLIND))) < 0.5)
+    real = has_partner(found, true)
+    counted = real | (share_in(found, np.isin(labels, (Label.BACKGROUND, Label.BLIND))) < 0.5)
     inferred = [
-        (e.confidence, ok)
-        for e, ok, counts in zip(elements, real, counted, strict=True)
-        if counts and e.inferred
+        (row["confidence"], ok)
+        for row, ok, counts in zip(rows, real, counted, strict=True)
+        if counts and row["inferred"]
     ]
-    recalled = scorer.matched(true, found, 0.5)[scorer.cover(true, cover) >= 0.5]
-    return recalled, real[counted & (scorer.cover(found, cover) >= 0.5)], inferred
+    recalled = has_partner(true, found)[share_in(true, cover) >= 0.5]
+    return recalled, real[counted & (share_in(found, cover) >= 0.5)], inferred
 
 
 def overgrow(image: Bytes, crowns: list[Bytes], share: float, rng: np.random.Generator) -> Mask:
@@ -59,19 +67,19 @@ def overgrow(image: Bytes, crowns: list[Bytes], share: float, rng: np.random.Gen
     return cover
 
 
-def blank_places(labels: Bytes) -> Iterator[Box]:
+def blank_places(labels: Bytes) -> Iterator[tuple[float, ...]]:
     """Yield squares of a storey's side that hold nothing but wall."""
-    side = np.nan_to_num(storey_height([Box(*box) for box in scorer.boxes(labels == Label.WINDOW)]))
+    side = np.nan_to_num(storey_pixels(labels))
     room = cv2.distanceTransform(np.pad(labels == Label.WALL, 1).view(np.uint8), cv2.DIST_C, 3)
     if side and room.max() >= side / 2:
         y, x = np.unravel_index(room.argmax(), room.shape)
-        yield Box(x - room.max(), y - room.max(), x + room.max(), y + room.max())
+        yield x - room.max(), y - room.max(), x + room.max(), y + room.max()
 
 
 def run(split: str) -> None:
     paris = [read(picture) for picture in pictures("artdeco", split)]
     crowns = [crown for image, _ in paris for crown in cut_outs(image, foliage(image))]
-    rng, rows, everything = np.random.default_rng(0), [], []
+    rng, rows, everything, names = np.random.default_rng(0), [], [], sets_at_hand(SETS)
 
     def add(
         name: str, cover: str, results: list[tuple[Array, Array, list[tuple[float, bool]]]]
@@ -92,9 +100,9 @@ def run(split: str) -> None:
     add(
         "artdeco",
         "its own trees",
-        [judged(i, labels, scorer.foliage(np.moveaxis(i, -1, 0))) for i, labels in paris],
+        [judged(i, labels, green(i)) for i, labels in paris],
     )
-    for name in SETS:
+    for name in names:
         for share in (0.1, 0.25, 0.4):
             cases = map(read, pictures(name, split))
             add(
@@ -124,7 +132,7 @@ def run(split: str) -> None:
     )
 
     invented = []
-    for image, labels in (read(picture) for name in SETS for picture in pictures(name, split)):
+    for image, labels in (read(picture) for name in names for picture in pictures(name, split)):
         for box in blank_places(labels):
             cover = paste(image, crowns[rng.integers(len(crowns))], box) > 0.5
             invented.append(not judged(image, labels, cover)[1].all())
