@@ -8,28 +8,22 @@ import shapely
 from PIL import Image
 
 import facade_gis
+from benchmarks import scoring
 from facade_gis.core.classes import Label
 from facade_gis.training.recipe import corpus, targets
-from facade_gis.vision.boxes import component_boxes, stacked
-from tests.conftest import best_iou
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("ecp", 0.95), ("artdeco", 0.93), ("graz50", 0.91), ("cmp", 0.82)]
+    ("name", "precision", "recall"),
+    [("ecp", 0.96, 0.96), ("artdeco", 0.94, 0.93), ("graz50", 0.91, 0.97), ("cmp", 0.88, 0.89)],
 )
-def test_window_recall_on_validation_pictures(data, name, least):
-    hits = []
+def test_windows_of_validation_pictures(data, name, precision, recall):
+    counted = scoring.Tally()
     for path in corpus.split(data / "facades", name)[1][:12]:
-        labels = (
-            np.array(Image.open(path.with_suffix(".png"))),
-            facade_gis.parse(path).rasters["labels"].bands[0],
-        )
-        true, found = (
-            stacked([b for b in component_boxes(a == Label.WINDOW) if min(b.width, b.height) >= 4])
-            for a in labels
-        )
-        hits.extend(best_iou(true, found) >= 0.5)
-    assert np.mean(hits) >= least
+        truth = np.array(Image.open(path.with_suffix(".png")))
+        counted += scoring.tally_labels(truth, facade_gis.parse(path).rasters["labels"].bands[0])
+    assert counted.precision >= precision, counted
+    assert counted.recall >= recall, counted
 
 
 def test_amsterdam_walls(data, tmp_path):
@@ -59,12 +53,17 @@ def test_amsterdam_walls(data, tmp_path):
     assert floors.count(4) >= 4  # a dormer counts as a floor where its roof is taken for wall
 
 
+def test_no_street_photo_is_both_learned_from_and_set_aside(data):
+    """Most come as two overlapping crops, whose names differ in the last digit."""
+    learn, aside = (
+        {path.stem[:-1] for path in part} for part in corpus.split(data / "facades", "street")
+    )
+    assert learn and aside and not learn & aside
+
+
 @pytest.mark.parametrize("name", targets.RULES)
 def test_training_targets_allow_an_answer_and_keep_the_windows(data, name):
-    learn, aside = corpus.split(data / "facades", name)
-    assert not {path.stem[:-2] for path in aside if "_scaled_" in path.stem} & {
-        path.stem[:-2] for path in learn
-    }
+    learn = corpus.split(data / "facades", name)[0]
     labels = np.array(Image.open(learn[0].with_suffix(".png")))
     target = targets.RULES[name](np.array(Image.open(learn[0]).convert("RGB")), labels)
     assert all(
