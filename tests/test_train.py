@@ -7,6 +7,7 @@ import shapely
 
 import facade_gis
 from facade_gis.cli import main
+from facade_gis.core.classes import Label
 from facade_gis.core.layers import Feature, Layer
 from facade_gis.drawing import Design, draw_facade
 from facade_gis.io.vectors import write_layers
@@ -37,17 +38,42 @@ def corrected(tmp_path_factory):
     return home
 
 
-def test_it_learns_and_every_command_takes_the_model(corrected, tmp_path, capsys):
-    model = tmp_path / "city.onnx"
-    report = facade_gis.train(corrected / "out", model).report
+@pytest.fixture(scope="module")
+def trained(corrected):
+    model = corrected / "city.onnx"
+    return model, facade_gis.train(corrected / "out", model).report
+
+
+@pytest.mark.xdist_group("trained")
+def test_it_learns_and_can_go_on_from_its_own_model(corrected, trained, tmp_path, capsys):
+    model, report = trained
     assert len(report["learned_from"]) == 4 and report["better"]
     assert report["before"]["all"]["f1_75"] < 30 and report["after"]["all"]["f1_75"] > 80
     assert main(["evaluate", str(corrected / "out" / "1"), "--model", str(model)]) == 0
     assert "window: F1 100.0" in capsys.readouterr().out
-    for name in ("parse", "classify", "symmetry", "lattice", "inpaint", "repeat"):
-        assert getattr(facade_gis, name)(corrected / "1.jpg", model=model).report
     again = facade_gis.train(corrected / "out", tmp_path / "again.onnx", model=model).report
     assert again["before"] == report["after"] and again["after"]["all"]["f1_50"] > 95
+
+
+@pytest.mark.xdist_group("trained")
+@pytest.mark.parametrize("name", ["parse", "classify"])
+def test_the_trained_model_widens_the_windows(name, corrected, trained):
+    results = (getattr(facade_gis, name)(corrected / "1.jpg", model=m) for m in (None, trained[0]))
+    old, new = ((r.rasters["labels"].bands == Label.WINDOW).sum() for r in results)
+    assert 1.2 < new / old < 2
+
+
+@pytest.mark.parametrize(
+    "name", ["parse", "classify", "symmetry", "lattice", "inpaint", "repeat", "rectify", "place"]
+)
+def test_every_command_runs_the_model_that_it_is_given(name, picture, tmp_path):
+    """A command that fell back on the shipped model would not notice that this one is too new."""
+    model = onnx.load(SHIPPED)
+    model.metadata_props[0].value = "2"
+    (tmp_path / "a.onnx").write_bytes(model.SerializeToString())
+    options = {"rectify": {"crop": True}, "place": {"width": 12, "crop": True}}.get(name, {})
+    with pytest.raises(facade_gis.InputError, match="later facade_gis"):
+        getattr(facade_gis, name)(picture, model=tmp_path / "a.onnx", **options)
 
 
 def test_it_says_when_it_got_no_better(tmp_path):
