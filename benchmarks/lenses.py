@@ -40,7 +40,7 @@ def run(split: str) -> None:
                 shot = photograph(
                     image, tuple(box), angles, focal_length=lens, size=size, fill=0.95
                 )
-                tags = Image.Camera()
+                tags = Image.Exif()
                 tags.get_ifd(IFD.Exif).update(
                     {Base.FocalLengthIn35mmFilm: stated, Base.DigitalZoomRatio: zoom}
                 )

@@ -53,7 +53,7 @@ def shot(
 ) -> Shot:
     angles, lens = rng.uniform((-45, 0, -5), (45, 30, 5)), rng.integers(26, 43)
     taken = photograph(wall, box, tuple(angles), focal_length=int(lens), fill=fill)
-    tags = Image.Camera()
+    tags = Image.Exif()
     if tagged:
         tags.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = int(lens)
     Image.fromarray(taken.image).save(path, quality=92, exif=tags)
