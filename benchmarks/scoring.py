@@ -5,7 +5,7 @@ x0, y0, x1, y1 in pixels, and labels have the codes of `labels.tif`.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -20,7 +20,7 @@ SMALLEST_SIDE = 4  # pixels; anything thinner is a sliver of the labelling
 _BUILDING = (Label.WALL, Label.WINDOW, Label.DOOR, Label.BALCONY, Label.SHOP)
 _PARIS = {Label.ROOF: (Label.CHIMNEY,), Label.WALL: (Label.BLIND,), Label.SKY: (Label.BACKGROUND,)}
 #: For each set, the classes that one of its labels also stands for.
-_STANDS_FOR = {
+_STANDS_FOR: dict[str, Mapping[Label, tuple[Label, ...]]] = {
     "ecp": _PARIS,
     "artdeco": _PARIS,
     "graz50": {
