@@ -205,7 +205,7 @@ def test_corrections_outlive_another_run(picture, tmp_path):
     assert facade_gis.batch("parse", picture, out=out).report["resumed"] == 1
     facade_gis.parse(picture, out), facade_gis.parse(picture, out)
     counts = {
-        str(p.relative_to(out)): pyogrio.read_info(p, layer="openings")["features"]
+        p.relative_to(out).as_posix(): pyogrio.read_info(p, layer="openings")["features"]
         for p in out.rglob("*.gpkg")
     }
     assert counts == {

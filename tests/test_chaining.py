@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 
 import geopandas
 import numpy as np
@@ -10,10 +11,12 @@ import pytest
 from PIL import Image
 
 import facade_gis
+from facade_gis import pipeline
 from facade_gis.core.grid import Grid
 from facade_gis.core.rasters import Raster
 from facade_gis.drawing.cameras import photograph
 from facade_gis.io.raster_writing import write_raster
+from facade_gis.vision.analysis import analyse
 from facade_gis.vision.rectify.camera import mapped
 from tests.conftest import assert_same_boxes, found_boxes, saved, true_boxes
 
@@ -138,3 +141,12 @@ def test_a_rectified_picture_from_before_tags_keeps_its_frame_and_doubts(scene, 
     (folder / "report.json").write_text(json.dumps(report))
     placed = facade_gis.place(folder / "rectified.tif", width=6).report
     assert (placed["wall_id"], placed["doubts"]) == ("house", ["Look."])
+
+
+@pytest.mark.parametrize("texel", [None, 0.05])
+def test_options_reach_a_texture_as_they_do_a_photo(scene, texel, monkeypatch):
+    placed, asked = facade_gis.place(scene.image, **WALL), []
+    placed.rasters["placed"] = replace(placed.rasters["placed"], texel=texel)
+    monkeypatch.setattr(pipeline, "analyse", lambda *a, **k: asked.append(k) or analyse(*a, **k))
+    report = facade_gis.parse(placed, symmetry=False).report
+    assert asked == [{"symmetry": False, "lattices": True}] and ("seen" in report) == bool(texel)

@@ -19,7 +19,7 @@ from facade_gis.io.tables import Table
 from facade_gis.io.vectors import write_layers
 from tests import city_checks as checks
 from tests.city_samples import ORIGIN, city_gml, city_json, on_south_wall, saved_openings
-from tests.conftest import saved
+from tests.conftest import run_sql, saved
 
 WRITERS = {
     "a.json": city_json,
@@ -393,3 +393,9 @@ def test_doubts_about_a_picture_reach_the_report(front, tmp_path):
     assert "Look at 1 of the pictures" in report["notes"][-1]
     first, *_ = Table(tmp_path / "b.report.gpkg", "walls").rows()
     assert first.values["status"] == "enriched" and "not stretched" in first.values["reason"]
+    found = tmp_path / "b.walls" / "openings.gpkg"
+    for count in (1, 0):  # in a separate command, and after the user has cleared the mark
+        report = facade_gis.enrich(tmp_path / "a.gml", tmp_path / "c.gml", openings=found).report
+        first, *_ = Table(tmp_path / "c.report.gpkg", "walls").rows()
+        assert report["needs_look"] == first.flag("needs_look") == count
+        run_sql(found, "UPDATE walls SET needs_look = 0")

@@ -13,7 +13,7 @@ from facade_gis.city.fitting import ALREADY, Fitter, Hole
 from facade_gis.city.kinks import joined_walls
 from facade_gis.city.matching import REACH, Fit, ground_along, on_side
 from facade_gis.city.model import DOOR, WALL, WINDOW, Body, Broken, Building, Change, Ring
-from facade_gis.city.sheets import Line, Opening, Openings, Sheet
+from facade_gis.city.sheets import Line, Opening3D, OpeningIndex, Sheet
 from facade_gis.city.sides import Side, kind_by_slope, sides_of
 from facade_gis.city.wall_index import WallIndex
 from facade_gis.city.wall_status import WallResult, totals_of, wall_result
@@ -44,7 +44,7 @@ class BodyResult:
 
 @dataclass
 class Enricher:
-    source: Openings
+    source: OpeningIndex
     neighbours: WallIndex
     recess: float
     lod3_only: bool
@@ -121,10 +121,10 @@ class Enricher:
 
     def _matches(
         self, sides: list[Side], around: Bounds, ground: Ground, verdicts: dict[int, str]
-    ) -> Iterator[tuple[int, Opening, Fit]]:
+    ) -> Iterator[tuple[int, Opening3D, Fit]]:
         """Yield each opening that is meant for one of these walls, with its key."""
         waiting = [
-            (key, Opening(*values), verdict)
+            (key, Opening3D(*values), verdict)
             for key, values, verdict in self.source.openings.near(around)
             if not {CUT, ALREADY} & {verdict, verdicts.get(key)}
         ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from facade_gis.city.sheets import Opening, Sheet
+from facade_gis.city.sheets import Opening3D, Sheet
 from facade_gis.city.sides import Side
 
 # All choices.
@@ -43,7 +43,7 @@ def ground_along(line: Sequence[Sequence[float]], sides: list[Side]) -> float:
     return min(side.base_height for side in list(filter(runs_along, sides)) or sides)
 
 
-def on_side(opening: Opening, side: Side, raised: float) -> Fit | str | None:
+def on_side(opening: Opening3D, side: Side, raised: float) -> Fit | str | None:
     """Return the fit, or why there is none; or None if the wall lies elsewhere."""
     body = side.body
     if opening.object_id not in (None, body.id):

@@ -9,7 +9,7 @@ from facade_gis.city.enriching import CUT, BodyResult
 from facade_gis.city.frames import Frames
 from facade_gis.city.model import DOOR
 from facade_gis.city.rendering import Scene
-from facade_gis.city.sheets import Opening, Openings
+from facade_gis.city.sheets import Opening3D, OpeningIndex
 from facade_gis.city.sides import upright
 from facade_gis.city.wall_status import WallResult
 from facade_gis.core.arrays import Bytes
@@ -23,7 +23,11 @@ _RATIOS = {"wall_area_m2": float, "window_to_wall_ratio": float, "window_to_wall
 _KIND = {"class": str, "confidence": float, "inferred": bool}
 _SIZES = dict.fromkeys(("width_m", "height_m", "area_m2", "sill_height_m"), float)
 LAYERS = {
-    "walls": Layer("LineString", _IDS | {"status": str, "reason": str} | _COUNTS | _RATIOS, []),
+    "walls": Layer(
+        "LineString",
+        _IDS | {"status": str, "reason": str} | _COUNTS | _RATIOS | {"needs_look": bool},
+        [],
+    ),
     "openings_3d": Layer(
         "Polygon Z", _KIND | _IDS | _SIZES | {"floor": int, "opening_id": str}, []
     ),
@@ -40,7 +44,7 @@ class EnrichmentReport:
         package.crs, self._with_surfaces = frames.crs, surfaces
         self._package, self._frames, self._scene = package, frames, Scene()
         self._unit = vertical_unit(frames.crs) or 1
-        self._totals = Counter(dict.fromkeys(("enriched", *_COUNTS), 0))
+        self._totals = Counter(dict.fromkeys(("enriched", *_COUNTS, "needs_look"), 0))
         self._statuses: Counter[str] = Counter()
         self._broken: list[dict[str, str | None]] = []
         self.missing: dict[str, None] = {}
@@ -71,11 +75,11 @@ class EnrichmentReport:
                         Feature(shape, {"class": kind, "building_id": result.body.building_id}),
                     )
 
-    def closed(self, source: Openings) -> dict[str, Any]:
+    def closed(self, source: OpeningIndex) -> dict[str, Any]:
         reasons: Counter[str] = Counter()
         for values, verdict in source.openings.without(CUT):
             opening, reason = (
-                Opening(*values),
+                Opening3D(*values),
                 verdict or "no wall of the model lies within 1 m and parallel to it",
             )
             shape = shapely.Polygon([(x, y, z / self._unit) for x, y, z in opening.points])
@@ -148,8 +152,9 @@ class EnrichmentReport:
             counts[{"door": "doors", "shop": "shops"}.get(values["class"], "windows")] += 1
             self._classes.add(values["class"])
             counts["inferred"] += hole.attributes["inferred"]
-        self._totals.update(counts)
+        self._totals.update(counts, needs_look=int(wall.needs_look))
         values = names | counts | {"status": wall.status, "reason": wall.reason}
+        values["needs_look"] = wall.needs_look
         if wall.area:
             ratios = (round(min(1, wall.glazed(inferred=i) / wall.area), 4) for i in (True, False))
             values |= dict(zip(_RATIOS, (round(wall.area, 2), *ratios), strict=True))

@@ -19,8 +19,8 @@ from facade_gis.core.layers import Feature
 from facade_gis.core.wall import MAX_WALL_METRES, Wall
 from facade_gis.io.corrections import OpeningsFile
 from facade_gis.io.disk_store import DiskStore
-from facade_gis.io.facade_layers import OUR_FIELDS
-from facade_gis.io.rows import Row, stored_base
+from facade_gis.io.facade_layers import OUR_FIELDS, stored_heights
+from facade_gis.io.rows import Row
 from facade_gis.io.tables import Table, layers_in, only_layer
 
 Line = Sequence[Sequence[float]]
@@ -43,6 +43,7 @@ class Sheet(NamedTuple):
     object_id: str | None
     status: str
     reason: str | None
+    needs_look: bool
     wall_area: float | None
     seen: float | None
 
@@ -50,7 +51,7 @@ class Sheet(NamedTuple):
         return self._replace(base=base, top=base + self.top)
 
 
-class Opening(NamedTuple):
+class Opening3D(NamedTuple):
     """`points` are east and north in the model's CRS, and heights in metres.
 
     One from a sheet winds counter-clockwise from outside. If its wall's base height is not known,
@@ -74,7 +75,7 @@ class Opening(NamedTuple):
         return {name: v for name, v in (ours | (self.more or {})).items() if v is not None}
 
 
-class _Flats:
+class _SheetIndex:
     """A spatial index of sheets as they lie flat on the map, in the CRS of their own file."""
 
     def __init__(self, crs: pyproj.CRS) -> None:
@@ -106,7 +107,7 @@ class _Flats:
         return fits
 
 
-class Openings:
+class OpeningIndex:
     """`left_out` has each feature that cannot be lifted, flat on the map and with its `reason`."""
 
     def __init__(self, files: Sequence[OpeningsFile], crs: pyproj.CRS, *, inferred: bool) -> None:
@@ -120,7 +121,7 @@ class Openings:
                 )
                 self.openings.add((west, south, east, north), opening)
 
-    def _read(self, file: OpeningsFile) -> Iterator[Opening]:
+    def _read(self, file: OpeningsFile) -> Iterator[Opening3D]:
         path, layers = file.path, layers_in(file.path)
         layer = file.layer or ("openings" if "openings" in layers else None)
         layer = layer or only_layer(path, "Polygon", "openings_3d")
@@ -137,9 +138,9 @@ class Openings:
             return self._from_sheets(table, flats, walls.crs or LOCAL)
         return self._upright(table, flats)
 
-    def _flats(self, walls: Table, file: OpeningsFile) -> _Flats:
+    def _flats(self, walls: Table, file: OpeningsFile) -> _SheetIndex:
         crs = walls.crs or LOCAL
-        flats = _Flats(crs)
+        flats = _SheetIndex(crs)
         for ends, sheet in self._sheets_in(walls, crs):
             if crs.is_engineering and not self._crs.is_engineering:
                 raise InputError(f"{file.path}: its walls have no place on the map")
@@ -158,7 +159,7 @@ class Openings:
         on_map = shape and np.isfinite(shape.bounds).all()
         self.left_out.append(Feature(shape if on_map else None, values))
 
-    def _upright(self, table: Table, flats: _Flats | None) -> Iterator[Opening]:
+    def _upright(self, table: Table, flats: _SheetIndex | None) -> Iterator[Opening3D]:
         crs = table.crs or self._crs
         unit = (
             (vertical_unit(crs) or 1) if "sill_height_m" in table.header.names else height_unit(crs)
@@ -185,7 +186,9 @@ class Openings:
                 else:
                     self._leave_out(table, row, "it lies outside the model's CRS")
 
-    def _from_sheets(self, table: Table, flats: _Flats, crs: pyproj.CRS) -> Iterator[Opening]:
+    def _from_sheets(
+        self, table: Table, flats: _SheetIndex, crs: pyproj.CRS
+    ) -> Iterator[Opening3D]:
         for row in table.rows():
             for shape in self._polygons(table, row):
                 fits = flats.under(reprojected(shape, table.crs, crs), row.text("wall_id"))
@@ -201,13 +204,11 @@ class Openings:
     def _sheets_in(self, walls: Table, crs: pyproj.CRS) -> Iterator[tuple[Array, Sheet]]:
         """Yield each wall's ends in its own CRS, and its sheet."""
         for row in walls.rows():
-            base, top = stored_base(row), row.metres("top_height_m")
+            base, top = stored_heights(row)
             if row.text("status") == "failed":  # it has no picture, but its wall should say why
                 base, top = -MAX_WALL_METRES, MAX_WALL_METRES
             if not row.geometry or top is None:
                 continue
-            if base is not None and top <= base:  # the user gave a base, and left the top
-                top += base
             ends = shapely.get_coordinates(row.geometry)[[0, -1]]
             line = reprojected(shapely.LineString(ends), crs, self._crs)
             sheet = Sheet(
@@ -219,13 +220,14 @@ class Openings:
                 row.text("object_id"),
                 row.text("status") or "done",
                 row.text("reason"),
+                row.flag("needs_look"),
                 row.figure("wall_area_m2"),
                 row.figure("seen"),
             )
             if np.isfinite(sheet.line).all():
                 yield ends, sheet
 
-    def _lifted(self, row: Row, wall: Wall, sheet: Sheet, places: Array) -> Opening:
+    def _lifted(self, row: Row, wall: Wall, sheet: Sheet, places: Array) -> Opening3D:
         if not shapely.LinearRing(places).is_ccw:
             places = places[::-1]
         left, right = np.array(sheet.line)
@@ -257,11 +259,11 @@ class Openings:
         return found
 
 
-def _opening(points: Array, row: Row, **place: Any) -> Opening:
+def _opening(points: Array, row: Row, **place: Any) -> Opening3D:
     name, floor = (row.text("class", "type") or "window").lower(), row.text("floor")
     own = row.others(_LEFT_BEHIND if row.text("class") else {*_LEFT_BEHIND, "type"})
     more = {"floor": int(floor) if floor and re.fullmatch(r"-?[0-9]{1,4}", floor) else floor}
     more |= {f"own_{key}" if key in _RESERVED else key: value for key, value in own.items()}
-    return Opening(
+    return Opening3D(
         points.tolist(), name, row.figure("confidence"), row.flag("inferred"), more=more, **place
     )

@@ -1,7 +1,7 @@
 """What became of each wall and why, and the totals that go into the model."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from facade_gis.city.fitting import Hole
@@ -22,6 +22,7 @@ class WallResult:
     reason: str | None = None
     holes: list[Hole] = field(default_factory=list)
     area: float | None = None
+    needs_look: bool = False
 
     def glazed(self, *, inferred: bool = True) -> float:
         shapes = (
@@ -33,7 +34,14 @@ class WallResult:
 
 
 def wall_result(side: Side, holes: list[Hole], sheets: list[Sheet]) -> WallResult:
+    """A doubt about any picture of a wall is one about the wall."""
     shown = [(part, sheet) for sheet in sheets if (part := shown_area(sheet, side))]
+    result, doubted = _status(side, holes, shown), [s for _, s in shown if s.needs_look]
+    reasons = dict.fromkeys(filter(None, (sheet.reason for sheet in doubted)))
+    return replace(result, needs_look=bool(doubted), reason=" ".join(reasons) or result.reason)
+
+
+def _status(side: Side, holes: list[Hole], shown: list[tuple[float, Sheet]]) -> WallResult:
     usable = [(area, sheet) for area, sheet in shown if sheet.status == "done"]
     area: float | None = None
     if usable:
@@ -55,8 +63,7 @@ def wall_result(side: Side, holes: list[Hole], sheets: list[Sheet]) -> WallResul
         )
     partly = None if area else "too little of it was seen for a ratio"
     if holes:
-        doubt = next((sheet.reason for _, sheet in usable if sheet.reason), None)
-        return WallResult(side, "enriched", doubt or partly, holes, area)
+        return WallResult(side, "enriched", partly, holes, area)
     if not side.valid:
         return WallResult(side, "invalid", "one of its polygons crosses itself")
     if usable:

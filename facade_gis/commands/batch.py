@@ -10,11 +10,7 @@ from facade_gis.commands._options import Columns, CrsName, PathLike, Paths
 from facade_gis.commands._requests import Requests
 from facade_gis.core.errors import InputError
 from facade_gis.core.progress import Progress, silent
-from facade_gis.io.paths import (
-    PICTURES,
-    listed,
-    skipped_note,
-)
+from facade_gis.io.paths import PICTURES, listed, skipped_note
 from facade_gis.io.result import Summary
 from facade_gis.io.wall_layers import WallLayer, WallRow
 from facade_gis.jobs.merging import OPENING_LAYERS, Each, Job

@@ -15,16 +15,10 @@ from facade_gis.city.files import is_model, models_in, open_model
 from facade_gis.city.frames import frames_of
 from facade_gis.city.model import Building, CityFile
 from facade_gis.city.report import LAYERS, SURFACES, EnrichmentReport
-from facade_gis.city.sheets import Openings
+from facade_gis.city.sheets import OpeningIndex
 from facade_gis.city.storage import Links, ModelFile
 from facade_gis.city.wall_index import WallIndex, all_sides, why_no_walls
-from facade_gis.commands._options import (
-    Columns,
-    CrsName,
-    Metres,
-    PathLike,
-    Paths,
-)
+from facade_gis.commands._options import Columns, CrsName, Metres, PathLike, Paths
 from facade_gis.commands._requests import Requests, textured_items
 from facade_gis.core.crs import reprojected
 from facade_gis.core.errors import InputError, OutputError
@@ -150,7 +144,7 @@ def enrich(
             if doubted := walls and read["needs_look"] - len(read["failed"]):
                 notes.append(f"Look at {doubted} of the pictures; {found.name}/walls.csv says why.")
 
-        source = Openings(checked, frames.crs, inferred=inferred)
+        source = OpeningIndex(checked, frames.crs, inferred=inferred)
         enricher = Enricher(source, neighbours, recess, lod3_only)
         with packaged(
             staging / f"{prefix}report.gpkg", LAYERS | (SURFACES if surfaces else {})

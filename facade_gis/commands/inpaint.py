@@ -5,11 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from facade_gis.commands._options import (
-    PathLike,
-    Picture,
-    model_path,
-)
+from facade_gis.commands._options import PathLike, Picture, model_path
 from facade_gis.commands._results import build_result, save_result
 from facade_gis.core.arrays import Mask
 from facade_gis.core.errors import about

@@ -2,16 +2,8 @@
 
 from itertools import cycle
 
-from facade_gis.commands._options import (
-    PathLike,
-    Picture,
-    VectorFormat,
-    model_path,
-)
-from facade_gis.commands._results import (
-    build_result,
-    save_result,
-)
+from facade_gis.commands._options import PathLike, Picture, VectorFormat, model_path
+from facade_gis.commands._results import build_result, save_result
 from facade_gis.core.layers import Feature, Layer
 from facade_gis.core.progress import Progress, silent
 from facade_gis.io.result import Result

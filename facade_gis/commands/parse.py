@@ -5,14 +5,10 @@ from typing import cast
 
 import numpy as np
 
-from facade_gis.commands._options import (
-    PathLike,
-    Picture,
-    VectorFormat,
-    model_path,
-)
+from facade_gis.commands._options import PathLike, Picture, VectorFormat, model_path
 from facade_gis.commands._results import build_result, coded_on, parsed_result, save_result
 from facade_gis.core.classes import Label
+from facade_gis.core.doubts import Doubt, doubt_report
 from facade_gis.core.layers import Feature, transformed
 from facade_gis.core.progress import Progress, silent
 from facade_gis.core.view import View
@@ -113,13 +109,21 @@ def _on_photo(view: View, parts: list[Part]) -> Result:
     for part in parts:
         preview.draw_facade(canvas, part.parsed.facade, part.to_pixels, photo.shape)
     numbered = {str(number): result for number, result in enumerate(results, 1)}
-    report = results[0].report | {
-        "rectified": True,
-        "facades": [{"folder": name, **result.report} for name, result in numbered.items()],
-        "notes": [
-            "The photo is oblique, so it was rectified first. Neighbours in the façade's "
-            "plane are left out."
-        ],
-    }
+    doubts = list(parts[0].parsed.facade.doubts)
+    for number, part in enumerate(parts[1:], 2):
+        own = (doubt for doubt in part.parsed.facade.doubts if doubt not in view.doubts)
+        doubts += [Doubt(code, f"Façade {number}: {text}") for code, text in own]
+    report = (
+        results[0].report
+        | doubt_report(doubts)
+        | {
+            "rectified": True,
+            "facades": [{"folder": name, **result.report} for name, result in numbered.items()],
+            "notes": [
+                "The photo is oblique, so it was rectified first. Neighbours in the façade's "
+                "plane are left out."
+            ],
+        }
+    )
     rasters = {name: coded_on(view, plane) for name, plane in planes.items()}
     return replace(build_result(view, report, canvas, rasters, layers), parts=numbered)

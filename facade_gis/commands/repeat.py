@@ -28,24 +28,14 @@ from facade_gis.io.corrections import flat_only
 from facade_gis.io.paths import files_among
 from facade_gis.io.result import Result
 from facade_gis.pipeline import predict, with_doubts
-from facade_gis.sources.marks import (
-    MAX_EXAMPLES,
-    example_from,
-    read_marks,
-    read_openings,
-)
+from facade_gis.sources.marks import MAX_EXAMPLES, example_from, read_marks, read_openings
 from facade_gis.sources.pictures import pictures_in, read_view
 from facade_gis.vision import preview
 from facade_gis.vision.boxes import Detection, outline_of, stacked, storey_height
 from facade_gis.vision.openings import facade_of
 from facade_gis.vision.overlap import ious
 from facade_gis.vision.parsing import Layout
-from facade_gis.vision.repetition import (
-    NetworkPrior,
-    distinct,
-    find_repetitions,
-    main_examples,
-)
+from facade_gis.vision.repetition import NetworkPrior, distinct, find_repetitions, main_examples
 
 _DETAIL = 0.85  # a second opinion need not be as sharp as a parse
 _PALETTE = [COLOURS[label] for label in (Label.WINDOW, Label.DOOR, Label.SHOP, Label.BALCONY)]

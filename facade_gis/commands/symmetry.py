@@ -2,16 +2,8 @@
 
 import shapely
 
-from facade_gis.commands._options import (
-    PathLike,
-    Picture,
-    VectorFormat,
-    model_path,
-)
-from facade_gis.commands._results import (
-    build_result,
-    save_result,
-)
+from facade_gis.commands._options import PathLike, Picture, VectorFormat, model_path
+from facade_gis.commands._results import build_result, save_result
 from facade_gis.core.classes import INFERRED
 from facade_gis.core.layers import Feature, Layer
 from facade_gis.core.progress import Progress, silent

@@ -5,12 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facade_gis.commands._options import (
-    PathLike,
-    Picture,
-    VectorFormat,
-    model_path,
-)
+from facade_gis.commands._options import PathLike, Picture, VectorFormat, model_path
 from facade_gis.commands._results import facade_result, save_result
 from facade_gis.core.classes import OCCLUSION_KINDS, Label
 from facade_gis.core.errors import about

@@ -8,11 +8,7 @@ from facade_gis.city.files import open_model
 from facade_gis.city.frames import frames_of
 from facade_gis.city.storage import ModelFile
 from facade_gis.city.wall_index import WallIndex, all_sides, why_no_walls
-from facade_gis.commands._options import (
-    CrsName,
-    PathLike,
-    Paths,
-)
+from facade_gis.commands._options import CrsName, PathLike, Paths
 from facade_gis.commands._requests import Requests, textured_items
 from facade_gis.core.layers import Layer
 from facade_gis.core.progress import Progress, silent

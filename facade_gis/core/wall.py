@@ -12,11 +12,7 @@ from affine import Affine
 from pyproj import CRS
 
 from facade_gis.core.arrays import Array
-from facade_gis.core.crs import (
-    Point,
-    to_degrees,
-    vertical_unit,
-)
+from facade_gis.core.crs import Point, to_degrees, vertical_unit
 from facade_gis.core.errors import InputError
 
 MAX_WALL_METRES = 2000

@@ -14,8 +14,8 @@ from facade_gis.core.errors import InputError
 from facade_gis.core.facade import Element
 from facade_gis.core.layers import Layer, transformed
 from facade_gis.core.wall import Wall
-from facade_gis.io.facade_layers import OUR_FIELDS, element_from
-from facade_gis.io.rows import Header, Row, stored_base
+from facade_gis.io.facade_layers import OUR_FIELDS, element_from, stored_heights
+from facade_gis.io.rows import Header, Row
 from facade_gis.io.tables import Table, layers_in
 
 _NAMES = ("walls", "openings", "balconies")
@@ -89,11 +89,9 @@ class EditedLayers:
 
 
 def wall_from(row: Row, name: str, crs: pyproj.CRS) -> Wall | None:
-    base, top = stored_base(row), row.metres("top_height_m")
+    base, top = stored_heights(row)
     if not row.geometry or top is None:
         return None
-    if base is not None and top <= base:  # the user gave a base, and left the top
-        top += base
     left, right = map(tuple, shapely.get_coordinates(row.geometry)[[0, -1]].tolist())
     return Wall(left, right, crs, base, top, name, row.text("building_id"))
 

@@ -128,3 +128,13 @@ def element_from(row: Row, outline: shapely.Polygon) -> Element:
         id=row.text("opening_id"),
         fields=row.others(OUR_FIELDS),
     )
+
+
+def stored_heights(row: Row) -> tuple[float | None, float | None]:
+    """Return the base and top heights in a row of the layer `walls`."""
+    base, top = row.metres("base_height_m"), row.metres("top_height_m")
+    if not row.text("layout", "object_id"):  # layout 1 wrote 0 for a base that was not given
+        base = base or None
+    if base is not None and top is not None and top <= base:  # the user gave a base, and no top
+        top += base
+    return base, top

@@ -171,12 +171,3 @@ def _name_and_unit(field: str) -> tuple[str, str]:
     unit = _UNIT_OF_NAME.search(field)
     name = re.sub(r"[\W_]+", "_", field[: unit.start()] if unit else field).strip("_")
     return _WHOLE.get(name, name), (unit[1] or unit[2] or "") if unit else ""
-
-
-def stored_base(row: Row) -> float | None:
-    """Return the base height in a row of our layer `walls`.
-
-    Layout 1, which has no field `layout`, wrote 0 for one that was not given.
-    """
-    base = row.metres("base_height_m")
-    return base if row.text("layout", "object_id") else base or None

@@ -13,7 +13,8 @@ import shapely
 from facade_gis.core.crs import Point, height_unit, map_crs
 from facade_gis.core.errors import InputError
 from facade_gis.core.wall import length_and_inward
-from facade_gis.io.rows import Header, Row, column_names, stored_base
+from facade_gis.io.facade_layers import stored_heights
+from facade_gis.io.rows import Header, Row, column_names
 from facade_gis.io.spreadsheets import is_spreadsheet, read_spreadsheet
 from facade_gis.io.tables import Table, no_crs, only_layer, split_layer
 
@@ -161,7 +162,7 @@ class WallLayer:
 
     def _base(self, row: Row, line: shapely.LineString) -> float | None:
         if "top_height_m" in row.values and "base_height_m" in self._columns["base_height"]:
-            return stored_base(row)
+            return stored_heights(row)[0]
         if (base := row.metres(*self._columns["base_height"])) is not None:
             return base
         unit = height_unit(self.crs)

@@ -15,11 +15,7 @@ from facade_gis.io.facade_layers import OUR_FIELDS, element_from
 from facade_gis.io.paths import PathLike
 from facade_gis.io.vectors import read_features
 from facade_gis.vision.boxes import Box, Detection
-from facade_gis.vision.repetition import (
-    Example,
-    NetworkPrior,
-    example_at,
-)
+from facade_gis.vision.repetition import Example, NetworkPrior, example_at
 
 MAX_EXAMPLES = 20  # kinds of element; far more than a façade has
 _LEAST_SIDE = 4  # pixels

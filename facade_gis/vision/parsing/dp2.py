@@ -16,13 +16,7 @@ HAS_WINDOW = np.array([False, False, True, False, True])
 HAS_BALCONY = np.array([False, True, True, True, False])
 #: ALLOWED[a, b] says that state b may follow state a. No balcony ends before a window is on it.
 ALLOWED = np.array(
-    [
-        [1, 1, 1, 0, 1],
-        [0, 1, 1, 0, 0],
-        [1, 0, 1, 1, 1],
-        [1, 0, 1, 1, 1],
-        [1, 1, 1, 0, 1],
-    ],
+    [[1, 1, 1, 0, 1], [0, 1, 1, 0, 0], [1, 0, 1, 1, 1], [1, 0, 1, 1, 1], [1, 1, 1, 0, 1]],
     dtype=np.bool_,
 )
 

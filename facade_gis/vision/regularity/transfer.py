@@ -29,11 +29,7 @@ def regularised(scores: Scores, symmetry: Symmetry | None, lattices: Sequence[La
     if symmetry:
         rows, columns = symmetry.extent.cells
         filled = hidden[rows, columns] * (1 - hidden[rows, columns][:, ::-1])
-        _blend(
-            planes[:, rows, columns],
-            planes[:, rows, columns][..., ::-1].copy(),
-            fill * filled,
-        )
+        _blend(planes[:, rows, columns], planes[:, rows, columns][..., ::-1].copy(), fill * filled)
         unknown[rows, columns] -= filled
     weight = _BLEND + (fill - _BLEND) * unknown
     for lattice in lattices:
