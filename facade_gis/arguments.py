@@ -22,6 +22,7 @@ def _numbers(*names: str) -> dict[str, Any]:
 
 
 _POINT, _LINE = _numbers("X", "Y"), _numbers("X0", "Y0", "X1", "Y1")
+_PATHS = {"nargs": "+", "action": "extend", "metavar": "PATH"}
 #: How each type of `commands/_options.py` is typed in. Any other is one word.
 _KINDS: dict[str, dict[str, Any]] = {
     "int": {"type": int, "metavar": "N"},
@@ -39,7 +40,8 @@ _KINDS: dict[str, dict[str, Any]] = {
     "VectorFormat": {"choices": ("gpkg", "geojson")},
     "Picture": {"metavar": "FILE"},
     "PathLike": {"metavar": "PATH"},
-    "Paths": {"nargs": "+", "action": "extend", "metavar": "PATH"},
+    "Paths": _PATHS,
+    "PathsOrResult": _PATHS,
 }
 _FLAGS = {"vector_format": "format", "classes": "class", "fields": "field"}
 _POOL = ("workers", "scheduler")

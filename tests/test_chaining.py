@@ -150,3 +150,14 @@ def test_options_reach_a_texture_as_they_do_a_photo(scene, texel, monkeypatch):
     monkeypatch.setattr(pipeline, "analyse", lambda *a, **k: asked.append(k) or analyse(*a, **k))
     report = facade_gis.parse(placed, symmetry=False).report
     assert asked == [{"symmetry": False, "lattices": True}] and ("seen" in report) == bool(texel)
+
+
+def test_a_rectified_picture_is_not_rectified_again(scene):
+    rows, columns = scene.labels.shape
+    shot = photograph(scene.image, (0, 0, columns, rows), (35, 15, 0))
+    assert facade_gis.parse(shot.image).report["rectified"]
+    height, width = shot.image.shape[:2]
+    framed = facade_gis.rectify(shot.image, corners=[0, 0, width, 0, width, height, 0, height])
+    assert "rectified" not in facade_gis.parse(framed).report
+    placed = facade_gis.place(framed, width=20, height=3)
+    assert placed.rasters["placed"].shape == framed.rasters["rectified"].shape

@@ -1,13 +1,16 @@
 """Openings that keep their ids, and totals that follow a user's edits."""
 
+import datetime
 import json
 
+import numpy as np
 import pyogrio
 import pytest
 import shapely
 from shapely import affinity
 
 import facade_gis
+from facade_gis.core.classes import Label
 from facade_gis.core.layers import Feature
 from tests.conftest import run_sql, saved
 
@@ -73,6 +76,7 @@ def test_a_batch_with_edits_in_an_items_folder(scene, tmp_path):
     assert table["windows"].fillna(-1).tolist() == [19, 14, -1]
     assert table["status"].tolist() == ["done", "done", "no picture"]
     assert result.report["windows"] == 33 and len(by_id(result)) == 35
+    assert table["picture"][1] == "b/placed.tif" and "balconies" not in result.layers
 
 
 def test_an_id_reaches_the_city_model_and_outlives_a_merge(tmp_path):
@@ -90,6 +94,7 @@ def test_an_id_reaches_the_city_model_and_outlives_a_merge(tmp_path):
     ("feature", "cause"),
     [
         (Feature(shapely.box(0, 0, 1, 1), {}), "row 21: its wall is not known"),
+        (Feature(shapely.box(0, 0, 1, 1), {"wall_id": "picture"}), "row 21: it lies outside its"),
         (Feature(shapely.Point(155001, 463001), {}), "row 21: it is no polygon"),
     ],
 )
@@ -104,3 +109,39 @@ def test_a_plain_picture_has_no_metres(picture, tmp_path):
     for given in (result, result.folder / "openings.gpkg"):
         with pytest.raises(facade_gis.InputError, match="place the picture"):
             facade_gis.measure(given)
+
+
+def test_floors_count_from_the_foot_that_parse_saw(scene):
+    labels = np.vstack([scene.labels, np.full((200, scene.labels.shape[1]), Label.BACKGROUND)])
+    labels[labels == Label.DOOR] = Label.WALL
+    image = np.zeros((*labels.shape, 3), np.uint8)
+    parsed = facade_gis.parse(facade_gis.place(image, width=14), labels=labels)
+    assert facade_gis.measure(parsed).report["floors"] == parsed.report["floors"] == 4
+
+
+def test_own_fields_keep_their_values_and_their_layer(tmp_path):
+    demo = facade_gis.demo(tmp_path)
+    for (_, values), share in zip(demo.layers["openings"].features, (1.4, 2, np.nan), strict=False):
+        values |= {"share": share, "day": datetime.date(2020, 1, 2)}
+    demo.layers["balconies"].features[0].properties["share"] = "iron"
+    demo.layers["walls"].features[0].properties["status"] = "checked"
+    for number, result in enumerate((demo, facade_gis.measure(demo))):
+        result.save(folder := tmp_path / str(number))
+        openings, balconies, walls = (
+            pyogrio.read_dataframe(folder / "openings.gpkg", layer=name)
+            for name in ("openings", "balconies", "walls")
+        )
+        assert (
+            openings["share"].dropna().tolist() == [1.4, 2] and openings["day"][0] == "2020-01-02"
+        )
+        assert balconies["share"].dropna().tolist() == ["iron"] and walls["status"][0] == "checked"
+
+
+def test_enrich_takes_a_result_with_its_edits(tmp_path):
+    demo = facade_gis.demo(tmp_path)
+    features = demo.layers["openings"].features
+    features[:] = [f for f in features if f.properties["floor"] == 1]
+    city = demo.folder / "lod2.city.json"
+    assert facade_gis.enrich(city, tmp_path / "a.json", openings=demo).report["windows"] == 7
+    with pytest.raises(facade_gis.InputError, match="not a Result; save that first"):
+        facade_gis.evaluate(demo)

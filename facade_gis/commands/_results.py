@@ -1,6 +1,5 @@
 """What the commands on one picture do alike at their end."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from facade_gis.core.layers import Layer
 from facade_gis.core.progress import Progress
 from facade_gis.core.rasters import Raster, coded
 from facade_gis.core.view import View
-from facade_gis.io.facade_layers import facade_layers, facade_report
+from facade_gis.io.facade_layers import OwnFields, facade_layers, facade_report
 from facade_gis.io.folders import folder_for
 from facade_gis.io.paths import PathLike
 from facade_gis.io.result import Result
@@ -33,7 +32,7 @@ def build_result(
 
 
 def facade_result(
-    view: View, facade: Facade, canvas: Bytes, own_fields: Mapping[str, type] | None = None
+    view: View, facade: Facade, canvas: Bytes, own_fields: OwnFields | None = None
 ) -> Result:
     """Return a façade's layers and report, with its outlines drawn onto `canvas`."""
     grid = view.raster.grid

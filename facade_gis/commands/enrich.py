@@ -18,18 +18,18 @@ from facade_gis.city.report import LAYERS, SURFACES, EnrichmentReport
 from facade_gis.city.sheets import OpeningIndex
 from facade_gis.city.storage import Links, ModelFile
 from facade_gis.city.wall_index import WallIndex, all_sides, why_no_walls
-from facade_gis.commands._options import Columns, CrsName, Metres, PathLike, Paths
+from facade_gis.commands._options import Columns, CrsName, Metres, PathLike, Paths, PathsOrResult
 from facade_gis.commands._requests import Requests, textured_items
 from facade_gis.core.crs import reprojected
 from facade_gis.core.errors import InputError, OutputError
 from facade_gis.core.progress import Progress, silent, within
-from facade_gis.io.corrections import corrected_files
+from facade_gis.io.corrections import OpeningsFile, corrected_files
 from facade_gis.io.paths import as_paths, skipped_note
 from facade_gis.io.reports import write_report
-from facade_gis.io.result import Summary, write_preview
+from facade_gis.io.result import Result, Summary, write_preview
 from facade_gis.io.staging import REPORT, protect, staged
 from facade_gis.io.tables import split_layer
-from facade_gis.io.vectors import packaged
+from facade_gis.io.vectors import packaged, write_layers
 from facade_gis.io.wall_layers import WallLayer, WallRow
 from facade_gis.jobs.merging import Job
 
@@ -41,7 +41,7 @@ def enrich(
     out: PathLike,
     *,
     walls: PathLike | None = None,
-    openings: Paths | None = None,
+    openings: PathsOrResult | None = None,
     recess: Metres = 0,
     inferred: bool = True,
     lod3_only: bool = False,
@@ -64,7 +64,8 @@ def enrich(
             heights work too, and give CityJSON.
         out: The file for the LoD3 model, or a folder if there are tiles.
         walls: A layer with a line and a picture's path for each wall.
-        openings: Files of openings that you checked, or of 3D polygons.
+        openings: Files of openings that you checked, or of 3D polygons. In Python, it may
+            also be a result.
         recess: Set openings back by this many metres, with reveals.
         inferred: Cut the openings that were hidden too.
         lod3_only: Drop the lower levels of detail of each building that gets LoD3.
@@ -97,7 +98,7 @@ def enrich(
     if not tiled and target.is_dir():
         raise OutputError(f"{target} is a folder; name the file to write")
     folder, prefix = (target, "") if tiled else (target.parent, f"{target.stem}.")
-    given = [] if openings is None else as_paths(openings)
+    given = [] if openings is None or isinstance(openings, Result) else as_paths(openings)
     inputs = (*paths, *(split_layer(p)[0] for p in [*given, *([Path(walls)] if walls else [])]))
     protect(inputs, [target, folder / f"{prefix}report.gpkg"])
     checked, notes = corrected_files(given)
@@ -105,6 +106,15 @@ def enrich(
 
     with ExitStack() as stack:
         staging = stack.enter_context(staged(folder, inputs, "enrich", prefix))
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if isinstance(openings, Result):  # openings are streamed from a file, as the model is
+            if "walls" not in openings.layers:
+                raise InputError("the result has no walls; place the picture before parsing it")
+            layers = {
+                name: openings.layers[name].with_added_fields() for name in ("openings", "walls")
+            }
+            write_layers(scratch / "openings", layers, openings.crs, "gpkg")
+            checked = [OpeningsFile(scratch / "openings.gpkg")]
         progress(0, "Reading the model")
         failed: list[dict[str, str]] = []
         if tiled or is_model(paths[0]):
@@ -113,7 +123,7 @@ def enrich(
         else:
             if walls is None and openings is None:
                 raise InputError(f"{paths[0]}: footprints have no textures; give walls or openings")
-            raised = Path(stack.enter_context(tempfile.TemporaryDirectory()), "model.json")
+            raised = scratch / "model.json"
             failed += extrude(paths[0], raised, fields, crs_name or crs)
             # The model now supplies these to the walls.
             fields = {

@@ -1,6 +1,5 @@
 """Floors, sizes, totals and 3D again, after a user has edited the openings."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,17 @@ from facade_gis.core.progress import Progress, silent
 from facade_gis.core.wall import Wall
 from facade_gis.io.corrections import corrected_files, flat_only
 from facade_gis.io.edited_facades import Edited, EditedLayers
-from facade_gis.io.facade_layers import PLACED_FIELDS, WALL_FIELDS, facade_layers, facade_report
+from facade_gis.io.facade_layers import (
+    PLACED_FIELDS,
+    WALL_FIELDS,
+    balcony_fields,
+    facade_layers,
+    facade_report,
+)
+from facade_gis.io.paths import files_among
 from facade_gis.io.result import Result
+from facade_gis.io.tables import split_layer
+from facade_gis.sources.pictures import pictures_in
 from facade_gis.vision import preview
 from facade_gis.vision.boxes import Box, storey_height
 from facade_gis.vision.scores import STOREY_METRES
@@ -61,66 +69,70 @@ def measure(
     if isinstance(openings, Result):
         inputs, notes = openings.inputs, list[str]()
         edited = EditedLayers.from_layers(openings.layers, openings.crs)
+    elif files_among(openings):
+        inputs, (edited, notes) = (split_layer(Path(openings))[0],), _read(Path(openings))
     else:
-        inputs, (edited, notes) = (Path(openings),), _read(Path(openings))
-    fields = PLACED_FIELDS | edited.own_fields
+        raise InputError("give one file of openings, or one result")
+    own = edited.own_fields
     layers = {
-        "openings": Layer("Polygon", fields, []),
-        "balconies": Layer("Polygon", fields, []),
-        "openings_3d": Layer("Polygon Z", fields, []),
-        "walls": Layer("LineString", dict(WALL_FIELDS), []),
+        "openings": Layer("Polygon", PLACED_FIELDS | own["openings"], []),
+        "balconies": Layer("Polygon", balcony_fields(PLACED_FIELDS) | own["balconies"], []),
+        "openings_3d": Layer("Polygon Z", PLACED_FIELDS | own["openings"], []),
+        "walls": Layer("LineString", WALL_FIELDS | own["walls"] | WALL_FIELDS, []),
     }
     facades = []
     for number, one in enumerate(edited.walls.values()):
         progress(0.2 + 0.7 * number / len(edited.walls), "Measuring the openings")
-        values = one.row.others({"fid"})
+        found = {"walls": [Feature(one.row.geometry, one.values)]}
         # A wall that nobody has seen keeps its unknown totals.
-        if one.wall and (one.elements or values.get("windows") is not None):
+        if one.wall and (one.openings or one.values.get("windows") is not None):
             facades.append(facade := _facade(one, one.wall))
-            own = facade_layers(facade, one.wall.to_map, edited.own_fields)
-            values |= _measured(own.pop("walls").features[0].properties, edited.has_balconies)
-            for name, layer in own.items():
-                moved = (
-                    Feature(reprojected(s, one.wall.crs, edited.crs), v) for s, v in layer.features
-                )
-                layers[name].features.extend(moved)
-        walls = layers["walls"] = replace(
-            layers["walls"], fields={**one.row.header.others({"fid"}), **layers["walls"].fields}
-        )
-        line = reprojected(one.row.geometry, one.wall.crs if one.wall else None, edited.crs)
-        walls.features.append(Feature(line, values))
+            measured = facade_layers(facade, one.wall.to_map, own)
+            one.values |= _computed(measured.pop("walls").features[0].properties, one)
+            found |= {name: layer.features for name, layer in measured.items()}
+        crs = one.wall.crs if one.wall else None
+        for name, features in found.items():
+            moved = (Feature(reprojected(shape, crs, edited.crs), row) for shape, row in features)
+            layers[name].features.extend(moved)
+    if not edited.has_balconies:  # an empty layer would say that there are none
+        del layers["balconies"]
 
     report = _report(facades, len(edited.walls)) | {"notes": notes}
-    result = Result(inputs, report, _preview(facades), {}, layers, edited.crs)
+    if "balconies" in report:
+        report["balconies"] = layers["walls"].features[0].properties.get("balconies")
+    result = Result(inputs, report, _preview(facades), pictures_in(openings), layers, edited.crs)
     return save_result("measure", result, out, progress, vector_format)
 
 
-def _read(path: Path) -> tuple[EditedLayers, list[str]]:
+def _read(given: Path) -> tuple[EditedLayers, list[str]]:
     """In a batch, edits in an item's own folder take the place of its part of the merged file."""
-    if not path.is_file():
-        raise InputError(f"{path}: it is no file of openings")
-    files, notes = corrected_files([path])
-    merged, *items = (EditedLayers.from_file(flat_only(file.path)) for file in files)
+    if not split_layer(given)[0].is_file():
+        raise InputError(f"{given}: it is no file of openings")
+    files, notes = corrected_files([given])
+    merged, *items = (
+        EditedLayers.from_file(path if layer == "openings" else flat_only(path))
+        for path, layer, *_ in files
+    )
     for item in items:
-        merged.walls |= item.walls
-        merged.own_fields |= item.own_fields
+        merged.update(item)
     return merged, notes
 
 
 def _facade(edited: Edited, wall: Wall) -> Facade:
     row = edited.row
-    balconies = [element for element in edited.elements if element.name.lower() == "balcony"]
-    openings = [element for element in edited.elements if element.name.lower() != "balcony"]
-    boxes = [Box(x0, -y1, x1, -y0) for x0, y0, x1, y1 in bounds_of(openings).tolist()]
+    boxes = [Box(x0, -y1, x1, -y0) for x0, y0, x1, y1 in bounds_of(edited.openings).tolist()]
     storey = row.metres("storey_height_m") or (storey_height(boxes) if boxes else STOREY_METRES)
+    if storey < 0:
+        raise row.error("its storey_height_m must be above 0")
     doubts = (Doubt("earlier", row.text("reason") or "It needs a look."),) * row.flag("needs_look")
-    area, seen = row.figure("wall_area_m2"), row.figure("seen")
-    return Facade(wall.wall_id, wall, openings, balconies, storey, 0, area, seen, doubts)
+    sizes = storey, row.metres("foot_height_m") or 0, row.figure("wall_area_m2"), row.figure("seen")
+    return Facade(wall.wall_id, wall, edited.openings, edited.balconies or (), *sizes, doubts)
 
 
-def _measured(values: dict[str, Any], has_balconies: bool) -> dict[str, Any]:
+def _computed(values: dict[str, Any], edited: Edited) -> dict[str, Any]:
     """Return the fields of a wall's row that are computed. The others stay as the user has them."""
-    kept = {"reason", "picture", "object_id", *["balconies"] * (not has_balconies)}
+    kept = {"reason", "picture", "object_id", *["balconies"] * (edited.balconies is None)}
+    kept |= edited.values.keys() & {"status"}
     return {name: value for name, value in values.items() if name not in kept}
 
 

@@ -54,7 +54,8 @@ def place(
     `height`, the result is in metres but has no place on the map.
 
     An oblique photo is rectified and cropped to its façade first. A head-on picture is cropped if
-    both ends of its façade are seen inside it, or if it does not fit the wall's `height`.
+    both ends of its façade are seen inside it, or if it does not fit the wall's `height`. A result
+    of `rectify` is taken as it is.
 
     Args:
         image: A picture's path, an RGB array of (rows, columns, 3), or an earlier result.
@@ -143,6 +144,8 @@ def _framed(
     """Return the picture with its edges at the wall's ends and base."""
     photo = Photo(view.raster, model)
     whole = photo.unchanged()
+    if view.rectified_from and not crop:
+        return whole
     misfit = length and height and not is_stretched and not _fits(whole, length, height)
     if crop or photo.is_oblique or (misfit and photo.planes):
         return photo.facades(width=length)[0]
@@ -171,7 +174,7 @@ def _misfit(facade: Rectified, length: float, height: float | None) -> Doubt | N
 
 def _is_framed(view: View, length: float | None, height: float | None) -> bool:
     """Tell whether someone has already made a head-on picture's edges those of its wall."""
-    if (raster := view.raster).grid.crs or view.rectified_from:
+    if (raster := view.raster).grid.crs:
         return True
     if height is None or raster.camera.focal_lengths:  # a camera's frame matches only by chance
         return False

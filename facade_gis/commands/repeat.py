@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import chain, cycle
-from pathlib import Path
 
 import numpy as np
 import shapely
@@ -25,7 +24,7 @@ from facade_gis.core.progress import Progress, silent
 from facade_gis.core.rasters import coded
 from facade_gis.core.view import View
 from facade_gis.io.corrections import flat_only
-from facade_gis.io.paths import files_among
+from facade_gis.io.paths import as_paths, files_among
 from facade_gis.io.result import Result
 from facade_gis.pipeline import predict, with_doubts
 from facade_gis.sources.marks import MAX_EXAMPLES, example_from, read_marks, read_openings
@@ -87,7 +86,9 @@ def repeat(
     view = read_view(image, out)
     raster, grid, pixels = view.raster, view.raster.grid, view.raster.rgb
     marks = read_marks(box, click, examples, classes, grid)
-    earlier, own_fields = ([], {}) if merge is None else read_openings(flat_only(Path(merge)), grid)
+    earlier, own_fields = (
+        ([], {}) if merge is None else read_openings(flat_only(as_paths(merge)[0]), grid)
+    )
     scores = predict(view, model_path(model), detail=_DETAIL) if network else None
     prior, kinds = NetworkPrior(scores, raster.shape), []
     with about(view.source):
@@ -103,8 +104,11 @@ def repeat(
     kinds = distinct(kinds)
 
     facade = _merged(view, list(chain(*kinds)), earlier, prior)
-    result = facade_result(view, facade, preview.small(pixels).copy(), own_fields)
-    del result.layers["balconies"]
+    result = facade_result(view, facade, preview.small(pixels).copy(), {"openings": own_fields})
+    del result.layers["balconies"]  # they were not looked for, so their number is unknown
+    rows = result.layers["walls"].features if facade.wall else ()
+    for values in (result.report, *(row.properties for row in rows)):
+        values["balconies"] = None
     result.inputs += files_among(examples, merge)
     result.rasters["repetitions"] = coded(_painted(kinds, raster.shape), grid, _KIND_COLOURS)
     result.rasters |= pictures_in(image)

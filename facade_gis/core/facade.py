@@ -16,6 +16,7 @@ from facade_gis.core.doubts import Doubt
 from facade_gis.core.numbering import columns_of, floors_of
 from facade_gis.core.wall import Wall
 
+_UNGLAZED = ("door", "balcony")
 _BALCONY_REACH = (1, 3)  # weights of distance along and up, to a balcony's opening; a choice
 
 
@@ -119,7 +120,7 @@ class Facade:
 
     def window_to_wall(self, *, inferred: bool) -> float | None:
         """Return the area of windows and shop fronts over the wall's, if that is known."""
-        glazed = (e for e in self.openings if e.label != Label.DOOR and not e.in_roof)
+        glazed = (e for e in self.openings if e.name.lower() not in _UNGLAZED and not e.in_roof)
         area = sum(element.outline.area for element in glazed if inferred or not element.inferred)
         return min(1.0, area / self.area) if self.area else None
 

@@ -1,5 +1,6 @@
 """Vector layers in memory."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,6 +10,10 @@ import shapely
 from affine import Affine
 
 from facade_gis.core.arrays import Array
+
+#: The types of field, each with the values that it holds without loss. All else becomes text.
+_KINDS: dict[type, set[type]] = {bool: {bool}, int: {int, bool}, float: {float, int, bool}}
+_MISSING = ("nan", "<NA>", "NaT")  # as numpy and pandas print it
 
 
 class Feature(NamedTuple):
@@ -41,6 +46,29 @@ class Layer:
     def __geo_interface__(self) -> dict[str, Any]:
         features = [feature.__geo_interface__ for feature in self.features]
         return {"type": "FeatureCollection", "features": features}
+
+    def with_added_fields(self) -> "Layer":
+        """Return the layer with the fields too that a script has added to its features."""
+        kinds: dict[str, set[type]] = defaultdict(set)
+        for _, values in self.features:
+            for name in (name for name in values if name not in self.fields):
+                if (value := values[name]) is not None and str(value) not in _MISSING:
+                    kinds[name].add(type(value.item() if isinstance(value, np.generic) else value))
+        if not kinds:
+            return self
+        added = {
+            name: next((kind for kind, takes in _KINDS.items() if found <= takes), str)
+            for name, found in kinds.items()
+        }
+        features = [
+            Feature(shape, values | {n: _as(kind, values.get(n)) for n, kind in added.items()})
+            for shape, values in self.features
+        ]
+        return Layer(self.geometry_type, {**self.fields, **added}, features)
+
+
+def _as(kind: type, value: Any) -> Any:
+    return None if value is None or str(value) in _MISSING else kind(value)
 
 
 def transformed(shapes: Any, matrix: Affine | Array) -> Any:

@@ -40,9 +40,17 @@ WALL_FIELDS = {
     "object_id": str,
     "seen": float,
     "storey_height_m": float,
+    "foot_height_m": float,
 }
 #: The names that are not the user's. A shapefile cuts them to ten letters.
 OUR_FIELDS = {"fid", *PLACED_FIELDS, *(name[:10] for name in PLACED_FIELDS)}
+OwnFields = Mapping[str, Mapping[str, type]]
+
+
+def balcony_fields(fields: Mapping[str, type]) -> dict[str, type]:
+    return {
+        name: kind for name, kind in fields.items() if name not in ("behind_balcony", "in_roof")
+    }
 
 
 def facade_report(facade: Facade) -> dict[str, Any]:
@@ -51,6 +59,7 @@ def facade_report(facade: Facade) -> dict[str, Any]:
         report |= wall_report(facade.wall) | {
             "wall_area_m2": facade.area and round(facade.area, 2),
             "storey_height_m": round(facade.storey, 3),
+            "foot_height_m": facade.ground and round(facade.ground, 3) + 0.0,
         }
     seen = {} if facade.seen is None else {"seen": facade.seen}
     return report | facade.totals() | seen | doubt_report(facade.doubts)
@@ -67,13 +76,13 @@ def wall_report(wall: Wall) -> dict[str, Any]:
 
 
 def facade_layers(
-    facade: Facade, to_map: Affine, own_fields: Mapping[str, type] | None = None
+    facade: Facade, to_map: Affine, own_fields: OwnFields | None = None
 ) -> dict[str, Layer]:
     """Return `openings` and `balconies`, and for a placed wall `openings_3d` and `walls`.
 
-    `to_map` leads from the façade's plane. `own_fields` are the types of the user's fields.
+    `to_map` leads from the façade's plane. `own_fields` are the user's, by layer.
     """
-    wall = facade.wall
+    wall, own = facade.wall, own_fields or {}
     ours = PLACED_FIELDS if wall else PLAIN_FIELDS
 
     def layer(numbered: list[Numbered], fields: Mapping[str, type]) -> Layer:
@@ -98,8 +107,8 @@ def facade_layers(
             "opening_id": element.id,
         }
 
-    openings = layer(facade.numbered_openings, {**ours, **(own_fields or {})})
-    fields = {name: kind for name, kind in ours.items() if name not in _FLAGS[1:]}
+    openings = layer(facade.numbered_openings, {**ours, **own.get("openings", {})})
+    fields = {**balcony_fields(ours), **own.get("balconies", {})}
     layers = {"openings": openings, "balconies": layer(facade.numbered_balconies, fields)}
     if wall is None:
         return layers

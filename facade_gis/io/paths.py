@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from facade_gis.core.errors import InputError
@@ -18,7 +18,10 @@ _MOST_NAMED = 10  # skipped files in a note; the report has all
 
 
 def as_paths(given: Paths) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+    paths = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    for wrong in (path for path in paths if not isinstance(path, str | os.PathLike)):
+        raise InputError(f"give a path here, not a {type(wrong).__name__}; save that first")
+    return list(map(Path, paths))
 
 
 def files_among(*given: object) -> tuple[Path, ...]:

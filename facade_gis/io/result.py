@@ -89,10 +89,8 @@ class Result:
             preview = beside.submit(write_preview, staging / "preview.png", self.preview)
             for name, raster in self.rasters.items():
                 write_raster(staging / f"{name}.tif", raster)
-            if self.layers:
-                write_layers(
-                    staging / next(iter(self.layers)), self.layers, self.crs, vector_format
-                )
+            if layers := {name: one.with_added_fields() for name, one in self.layers.items()}:
+                write_layers(staging / next(iter(layers)), layers, self.crs, vector_format)
         preview.result()
         write_report(staging / REPORT, folder, self.inputs[0], self.report)
         for name, part in self.parts.items():

@@ -101,7 +101,8 @@ class Part(NamedTuple):
 
 def parse_picture(view: View, settings: Settings) -> list[Part]:
     """Parse a head-on picture as it is, and an oblique photo façade by façade."""
-    if not (photo := Photo(view.raster, settings.model)).is_oblique:
+    photo = Photo(view.raster, settings.model)
+    if view.rectified_from or not photo.is_oblique:
         return [Part(parse_view(view, settings))]
     with about(view.source):
         facades = photo.facades()

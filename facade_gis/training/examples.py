@@ -40,7 +40,8 @@ class Known:
 
     def head_on(self, model: Path | None) -> "Known":
         """Return an oblique photo's main façade, as `parse` would see it."""
-        if not (photo := Photo(self.view.raster, model)).is_oblique:
+        photo = Photo(self.view.raster, model)
+        if self.view.rectified_from or not photo.is_oblique:
             return self
         facade = photo.facades()[0]
         moved = [(label, transformed(shape, facade.homography)) for label, shape in self.openings]
@@ -146,7 +147,8 @@ def _example(path: Path, shared: tuple[Path, ...]) -> Example | None:
 
 
 def _untouched(path: Path) -> bool:
-    return path.name in read_record(path.parent) and not has_corrections(path)
+    entry = read_record(path.parent).get(path.name)
+    return bool(entry and entry.command != "measure") and not has_corrections(path)
 
 
 def uncorrected(examples: list[Example]) -> list[str]:
