@@ -231,7 +231,7 @@ def whole_streets(split: str, path: Path) -> None:
         for name, errors in views.items()
         for offset, size in [np.median(errors, axis=0)]
     ]
-    table(["Projection", "Windows found", "Median position error, m", "Median size error, %"], rows)
+    table(["View", "Windows found", "Median position error, m", "Median size error, %"], rows)
     table(
         ["An end off by over 5% of the width, %", "Of those, with doubts, %"],
         [[percent(wrong), percent(flagged)]],

@@ -1,7 +1,7 @@
 """The packages that Set up installs: `python qgis_plugin/lock.py update|check`.
 
-Everyone gets the same versions: the newest that have wheels for all targets. It needs uv, from the
-`dev` extra. This file is not part of the zip.
+Everyone gets the same versions: the newest that have wheels for all targets. Only onnxruntime is
+newer where it can be. It needs uv, from the `dev` extra. This file is not part of the zip.
 """
 
 import os
@@ -27,6 +27,13 @@ ARM_LINUX = "aarch64-manylinux_2_28"
 ON_ARM_LINUX = "sys_platform == 'linux' and platform_machine == 'aarch64'"
 ELSEWHERE = "sys_platform != 'linux' or platform_machine != 'aarch64'"
 PYTHONS = ("3.10", "3.11", "3.12", "3.13")
+# The last onnxruntime for Intel Macs and Python 3.10 takes half as long again as later ones.
+OLD_RUNTIME = (
+    "(sys_platform == 'darwin' and platform_machine == 'x86_64') or python_version < '3.11'"
+)
+NEW_RUNTIME = (
+    "(sys_platform != 'darwin' or platform_machine != 'x86_64') and python_version >= '3.11'"
+)
 OLDEST_MACOS = "14.0"
 # Microsoft's C++ runtime, which onnxruntime needs and neither Windows nor Python brings.
 RUNTIME, RUNTIME_MARKER = "msvc-runtime", "sys_platform == 'win32' and python_version >= '3.12'"
@@ -86,7 +93,13 @@ def update() -> None:
             elsewhere.update(found if SYSTEMS[0] not in target else ())
     at_least = [f"{name}>={v}" for name, v in common.items()]
     arm = pins(resolved(at_least, "--resolution=lowest", *targets(ARM_LINUX)[0]))
-    lines = [f"{name}=={v}; {ON_ARM_LINUX}" for name, v in arm.items()]
+    old, new = common.pop("onnxruntime"), "999"
+    others = [f"{name}=={v}" for name, v in common.items() if name != "rasterio"]
+    for target in targets(*SYSTEMS, ARM_LINUX):
+        if not {"x86_64-apple-darwin", "3.10"} & set(target):
+            new = pins(resolved([*others, f"onnxruntime<={new}"], *target))["onnxruntime"]
+    lines = [f"onnxruntime=={old}; {OLD_RUNTIME}", f"onnxruntime=={new}; {NEW_RUNTIME}"]
+    lines += [f"{name}=={v}; {ON_ARM_LINUX}" for name, v in arm.items() if name != "onnxruntime"]
     for name, v in common.items():
         marker = ELSEWHERE if name in elsewhere else "sys_platform == 'win32'"
         lines.append(f"{name}=={v}; {RUNTIME_MARKER if name == RUNTIME else marker}")

@@ -84,7 +84,10 @@ def test_options_arrive_as_the_functions_take_them(line, options):
 
 def test_a_new_command_is_one_module(tmp_path):
     library = shutil.copytree(
-        ROOT / "facade_gis", tmp_path / "facade_gis", ignore=shutil.ignore_patterns("__pycache__")
+        ROOT / "facade_gis",
+        tmp_path / "facade_gis",
+        copy_function=shutil.copyfile,
+        ignore=shutil.ignore_patterns("__pycache__"),
     )
     (library / "commands" / "greet.py").write_text(NEW_COMMAND)
     command = [sys.executable, "-m", "facade_gis", "greet", "hello", "--out", "o", "--loudly"]
