@@ -2,6 +2,7 @@
 # web fonts, no analytics and no `repo_url`, for which the theme would call the forge's API.
 site_name: facade_gis
 site_description: Windows and doors from façade pictures, as GIS polygons and LoD3 city models
+copyright: The buildings in this manual's pictures are drawn. The results on them are real.
 site_dir: build/site
 use_directory_urls: false  # so that the pages also open from a disk
 exclude_docs: |

@@ -14,11 +14,13 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from facade_gis.commands.demo import demo_picture
+from facade_gis.core.classes import Label
 from facade_gis.drawing import Design, draw_facade
 from facade_gis.drawing.cameras import photograph, terrace
 
 IMAGES = Path(__file__).absolute().parent / "images"
 PIXELS_PER_METRE = 36
+MARGIN = 7  # pixels around each window in the training examples
 WEST, SOUTH, DEPTH = 500_000, 5_400_000, 11  # metres, in EPSG:32631
 LEFT = Design(bays=("window",) * 4, floors=3, material="brick", colour=(150, 80, 60), top="none")
 RIGHT = Design(bays=("wide", "window", "wide"), doors=(1,), colour=(140, 165, 195), top="none")
@@ -94,6 +96,25 @@ def textured_model(pictures: list[str]) -> None:
     Path("district.json").write_text(json.dumps(model))
 
 
+def taught_examples() -> None:
+    """Draw ten façades whose known windows take in their surrounds, and a new one to try."""
+    Path("examples").mkdir()
+    designs = (Design(floors=3, doors=(n % 5,), bay_width=3, top="none") for n in range(11))
+    *known, new = (
+        draw_facade(design, seed=seed, pixels_per_metre=PIXELS_PER_METRE)
+        for seed, design in enumerate(designs)
+    )
+    Image.fromarray(new.image).save("new.png")
+    for number, scene in enumerate(known):
+        labels = scene.labels.copy()
+        for label, box in scene.openings:
+            if label == Label.WINDOW:
+                x0, y0, x1, y1 = map(round, box)
+                labels[y0 - MARGIN : y1 + MARGIN, x0 - MARGIN : x1 + MARGIN] = label
+        Image.fromarray(scene.image).save(f"examples/{number}.jpg", quality=95)
+        Image.fromarray(labels).save(f"examples/{number}.png")
+
+
 def main() -> None:
     Path(sys.argv[1]).mkdir(parents=True)
     os.chdir(sys.argv[1])
@@ -126,6 +147,12 @@ def main() -> None:
     textured_model([f"textures/{number}.png" for number in range(3)])
     run("enrich district.json --out city/lod3.json --workers 1")
     side_by_side("enrich", "textures/1.png", "city/lod3.preview.png", height=380)
+
+    taught_examples()
+    run("train examples --out city.onnx")
+    run("parse new.png --out before")
+    run("parse new.png --model city.onnx --out after")
+    side_by_side("train", "before/new/preview.png", "after/new/preview.png", height=320)
 
 
 if __name__ == "__main__":
