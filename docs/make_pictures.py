@@ -6,8 +6,10 @@ be new, and the pictures into `docs/images/`. The screenshots of QGIS are not ma
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -147,6 +149,12 @@ def main() -> None:
     textured_model([f"textures/{number}.png" for number in range(3)])
     run("enrich district.json --out city/lod3.json --workers 1")
     side_by_side("enrich", "textures/1.png", "city/lod3.preview.png", height=380)
+
+    run("demo --out out")
+    with closing(sqlite3.connect("out/demo/openings.gpkg")) as database, database:
+        database.execute("DELETE FROM openings WHERE inferred")
+    run("measure out/demo/openings.gpkg --out measured")
+    side_by_side("measure", "out/demo/preview.png", "measured/openings/preview.png", height=380)
 
     taught_examples()
     run("train examples --out city.onnx")
