@@ -33,12 +33,15 @@ def run(command: str) -> None:
     subprocess.run([sys.executable, "-m", "facade_gis", *command.split()], check=True)
 
 
-def side_by_side(name: str, *paths: str, height: int = 420, gap: int = 12) -> None:
-    """Save these pictures in a row, each without its white margin."""
+def side_by_side(
+    name: str, *paths: str, height: int = 420, gap: int = 12, trim: bool = False
+) -> None:
+    """Save these pictures in a row. `trim` cuts off their white margins."""
     panels = []
     for path in paths:
         panel = Image.open(path).convert("RGB")
-        panel = panel.crop(ImageChops.invert(panel).getbbox())
+        if trim:
+            panel = panel.crop(ImageChops.invert(panel).getbbox())
         size = round(panel.width * height / panel.height), height
         panels.append(panel.resize(size, Image.Resampling.LANCZOS))
     row = Image.new("RGB", (sum(p.width + gap for p in panels) - gap, height), "white")
@@ -148,7 +151,7 @@ def main() -> None:
         Image.fromarray(scene.image).save(f"textures/{number}.png")
     textured_model([f"textures/{number}.png" for number in range(3)])
     run("enrich district.json --out city/lod3.json --workers 1")
-    side_by_side("enrich", "textures/1.png", "city/lod3.preview.png", height=380)
+    side_by_side("enrich", "textures/1.png", "city/lod3.preview.png", height=380, trim=True)
 
     run("demo --out out")
     with closing(sqlite3.connect("out/demo/openings.gpkg")) as database, database:

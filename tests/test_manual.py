@@ -98,3 +98,11 @@ def test_the_pyqgis_page_has_exactly_the_parameters_of_each_algorithm(tmp_path):
     output = Qgis(prefix, tmp_path).run(python, "-B", "-c", LIST_PARAMETERS, ROOT)
     declared = json.loads(output.splitlines()[-1])
     assert documented_parameters() == {name: set(names) for name, names in declared.items()}
+
+
+def test_each_module_that_the_manual_names_exists():
+    folders = ("facade_gis", "qgis_plugin", "tests", "benchmarks")
+    modules = [path for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    for page in set(DOCS.glob("*.md")) - {DOCS / "figures.md"}:  # which names outside tools
+        for name in re.findall(r"`([\w/]+\.py)`", page.read_text("utf-8")):
+            assert any(module.match(name) for module in modules), (page.name, name)
