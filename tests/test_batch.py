@@ -85,6 +85,7 @@ def workers_of(process):
 def test_a_stopped_batch_goes_on_to_the_same_result(pictures, expected, how, tmp_path):
     process = started(pictures, "--out", tmp_path)
     workers = workers_of(process)
+    assert workers
     process.send_signal(how)
     assert "Traceback" not in process.communicate()[1] and process.returncode in (130, -15, 1)
     assert not (tmp_path / "openings.gpkg").exists()
@@ -204,7 +205,7 @@ def test_corrections_outlive_another_run(picture, tmp_path):
     assert facade_gis.batch("parse", picture, out=out).report["resumed"] == 1
     facade_gis.parse(picture, out), facade_gis.parse(picture, out)
     counts = {
-        str(p.relative_to(out)): pyogrio.read_info(p, layer="openings")["features"]
+        p.relative_to(out).as_posix(): pyogrio.read_info(p, layer="openings")["features"]
         for p in out.rglob("*.gpkg")
     }
     assert counts == {

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 
 import geopandas
 import numpy as np
@@ -10,9 +11,13 @@ import pytest
 from PIL import Image
 
 import facade_gis
+from facade_gis import pipeline
 from facade_gis.core.grid import Grid
 from facade_gis.core.rasters import Raster
+from facade_gis.drawing.cameras import photograph
 from facade_gis.io.raster_writing import write_raster
+from facade_gis.vision.analysis import analyse
+from facade_gis.vision.rectify.camera import mapped
 from tests.conftest import assert_same_boxes, found_boxes, saved, true_boxes
 
 WALL = {"line": (155000, 463000, 155014, 463003), "crs": 28992, "wall_id": "w"}
@@ -89,16 +94,17 @@ def test_geopandas_and_notebooks_take_a_result(scene):
 
 
 @pytest.mark.parametrize("through_files", [False, True])
-def test_a_doubt_reaches_the_end(scene, picture, through_files, tmp_path):
+def test_a_doubt_reaches_the_end(scene, through_files, tmp_path):
     def handed_on(result, name):
         if not through_files:
             return result
         result.save(tmp_path / name)
         return (tmp_path / name / f"{name}.tif").rename(tmp_path / f"renamed-{name[0]}.tif")
 
-    rows, columns = scene.labels.shape  # a level trapezium fits any lens
-    corners = [(25, 0), (columns - 25, 0), (columns, rows), (0, rows)]
-    rectified = facade_gis.rectify(picture, corners=corners)
+    rows, columns = scene.labels.shape
+    shot = photograph(scene.image, (0, 0, columns, rows), (0, 30, 0), size=(700, 900), fill=0.8)
+    corners = mapped(shot.homography, np.array([(0, 0), (columns, 0), (columns, rows), (0, rows)]))
+    rectified = facade_gis.rectify(saved(shot.image, tmp_path / "house.png"), corners=corners)
     assert rectified.report["doubt_codes"] == ["proportions"]
     placed = facade_gis.place(handed_on(rectified, "rectified"), line=(0, 0, 14, 0), crs=28992)
     assert placed.rasters["placed"].shape == rectified.rasters["rectified"].shape
@@ -135,3 +141,12 @@ def test_a_rectified_picture_from_before_tags_keeps_its_frame_and_doubts(scene, 
     (folder / "report.json").write_text(json.dumps(report))
     placed = facade_gis.place(folder / "rectified.tif", width=6).report
     assert (placed["wall_id"], placed["doubts"]) == ("house", ["Look."])
+
+
+@pytest.mark.parametrize("texel", [None, 0.05])
+def test_options_reach_a_texture_as_they_do_a_photo(scene, texel, monkeypatch):
+    placed, asked = facade_gis.place(scene.image, **WALL), []
+    placed.rasters["placed"] = replace(placed.rasters["placed"], texel=texel)
+    monkeypatch.setattr(pipeline, "analyse", lambda *a, **k: asked.append(k) or analyse(*a, **k))
+    report = facade_gis.parse(placed, symmetry=False).report
+    assert asked == [{"symmetry": False, "lattices": True}] and ("seen" in report) == bool(texel)

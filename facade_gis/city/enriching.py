@@ -13,10 +13,10 @@ from facade_gis.city.fitting import ALREADY, Fitter, Hole
 from facade_gis.city.kinks import joined_walls
 from facade_gis.city.matching import REACH, Fit, ground_along, on_side
 from facade_gis.city.model import DOOR, WALL, WINDOW, Body, Broken, Building, Change, Ring
-from facade_gis.city.sheets import Line, Opening, Openings, Sheet
+from facade_gis.city.sheets import Line, Opening3D, OpeningIndex, Sheet
 from facade_gis.city.sides import Side, kind_by_slope, sides_of
-from facade_gis.city.survey import Neighbourhood
-from facade_gis.city.wall_status import WallResult, judged, totals_of
+from facade_gis.city.wall_index import WallIndex
+from facade_gis.city.wall_status import WallResult, totals_of, wall_result
 from facade_gis.io.disk_store import Bounds
 
 CUT = "cut"  # the status of an opening that is in the model now
@@ -44,8 +44,8 @@ class BodyResult:
 
 @dataclass
 class Enricher:
-    source: Openings
-    neighbours: Neighbourhood
+    source: OpeningIndex
+    neighbours: WallIndex
     recess: float
     lod3_only: bool
 
@@ -109,7 +109,7 @@ class Enricher:
 
         sheets = [Sheet(*values) for _, values, _ in self.source.sheets.near(around)]
         sheets = [s.standing_at(ground(_ends(s.line))) if s.base is None else s for s in sheets]
-        walls = [judged(side, holes[side.id], sheets) for side in sides]
+        walls = [wall_result(side, holes[side.id], sheets) for side in sides]
         in_order = sorted(fitters.values(), key=lambda fitter: fitter.side.faces)
         change = cut(body, [(f.side, f.holes) for f in in_order if f.holes], self.recess)
         change.kinds = {
@@ -121,10 +121,10 @@ class Enricher:
 
     def _matches(
         self, sides: list[Side], around: Bounds, ground: Ground, verdicts: dict[int, str]
-    ) -> Iterator[tuple[int, Opening, Fit]]:
+    ) -> Iterator[tuple[int, Opening3D, Fit]]:
         """Yield each opening that is meant for one of these walls, with its key."""
         waiting = [
-            (key, Opening(*values), verdict)
+            (key, Opening3D(*values), verdict)
             for key, values, verdict in self.source.openings.near(around)
             if not {CUT, ALREADY} & {verdict, verdicts.get(key)}
         ]

@@ -15,16 +15,10 @@ from facade_gis.city.files import is_model, models_in, open_model
 from facade_gis.city.frames import frames_of
 from facade_gis.city.model import Building, CityFile
 from facade_gis.city.report import LAYERS, SURFACES, EnrichmentReport
-from facade_gis.city.sheets import Openings
+from facade_gis.city.sheets import OpeningIndex
 from facade_gis.city.storage import Links, ModelFile
-from facade_gis.city.survey import Neighbourhood, all_sides, why_no_walls
-from facade_gis.commands._options import (
-    Columns,
-    CrsName,
-    Metres,
-    PathLike,
-    Paths,
-)
+from facade_gis.city.wall_index import WallIndex, all_sides, why_no_walls
+from facade_gis.commands._options import Columns, CrsName, Metres, PathLike, Paths
 from facade_gis.commands._requests import Requests, textured_items
 from facade_gis.core.crs import reprojected
 from facade_gis.core.errors import InputError, OutputError
@@ -129,7 +123,7 @@ def enrich(
         names = [model.file.name if tiled else target.name for model in models]
         _check_names(models, names)
         protect(inputs, [folder / name for name in names])
-        neighbours, share = Neighbourhood(models, frames_of(models)), 0.0
+        neighbours, share = WallIndex(models, frames_of(models)), 0.0
         frames = neighbours.frames
 
         if openings is None:
@@ -150,7 +144,7 @@ def enrich(
             if doubted := walls and read["needs_look"] - len(read["failed"]):
                 notes.append(f"Look at {doubted} of the pictures; {found.name}/walls.csv says why.")
 
-        source = Openings(checked, frames.crs, inferred=inferred)
+        source = OpeningIndex(checked, frames.crs, inferred=inferred)
         enricher = Enricher(source, neighbours, recess, lod3_only)
         with packaged(
             staging / f"{prefix}report.gpkg", LAYERS | (SURFACES if surfaces else {})
@@ -218,7 +212,7 @@ def _check_names(models: list[CityFile], names: list[str]) -> None:
             )
 
 
-def _on_model(layer: WallLayer, neighbours: Neighbourhood) -> list[WallRow]:
+def _on_model(layer: WallLayer, neighbours: WallIndex) -> list[WallRow]:
     rows = []
     for row in layer:
         if row.ends:
