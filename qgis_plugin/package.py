@@ -15,7 +15,7 @@ def contents() -> dict[str, bytes]:
     for folder, prefix in (("qgis_plugin", ""), ("facade_gis", "library/facade_gis/")):
         for path in sorted((ROOT / folder).rglob("*")):
             name = path.relative_to(ROOT / folder).as_posix()
-            if path.suffix in (".py", ".svg", ".onnx", ".txt", ".typed") and not name.startswith(
+            if path.suffix in (".py", ".svg", ".onnx", ".txt") and not name.startswith(
                 ("training/recipe/", "training/__main__.py", "package.py", "lock.py")
             ):
                 files[prefix + name] = path.read_bytes()

@@ -29,7 +29,8 @@ facade_toolbox.classFactory(iface).initGui()
 (button,) = iface.messageBar().createMessage().layout().addWidget.call_args.args
 assert button.text() == "Set up…"
 assert (
-    algorithms.Parse().shortHelpString().count("façade") and not algorithms.Parse().icon().isNull()
+    algorithms.parse.Parse().shortHelpString().count("façade")
+    and not algorithms.parse.Parse().icon().isNull()
 )
 styles.lattices(MagicMock(), {"report": {"lattices": [1]}})
 assert core.QgsFillSymbol.createSimple.call_args.args[0]["outline_color"].startswith("#")
