@@ -13,11 +13,11 @@ from PIL import Image
 import facade_gis
 from facade_gis import pipeline
 from facade_gis.core.grid import Grid
+from facade_gis.core.layers import mapped
 from facade_gis.core.rasters import Raster
 from facade_gis.drawing.cameras import photograph
 from facade_gis.io.raster_writing import write_raster
 from facade_gis.vision.analysis import analyse
-from facade_gis.vision.rectify.camera import mapped
 from tests.conftest import assert_same_boxes, found_boxes, saved, true_boxes
 
 WALL = {"line": (155000, 463000, 155014, 463003), "crs": 28992, "wall_id": "w"}

@@ -10,9 +10,9 @@ import shapely
 from PIL import ExifTags, Image
 
 import facade_gis
+from facade_gis.core.layers import mapped
 from facade_gis.drawing import Design, draw_facade
 from facade_gis.drawing.cameras import photograph, terrace
-from facade_gis.vision.rectify.camera import mapped
 from tests.conftest import assert_same_boxes, found_boxes, saved, true_boxes
 
 NEIGHBOURS = (

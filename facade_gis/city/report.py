@@ -15,13 +15,14 @@ from facade_gis.city.wall_status import WallResult
 from facade_gis.core.arrays import Bytes
 from facade_gis.core.crs import vertical_unit
 from facade_gis.core.layers import Feature, Layer
+from facade_gis.io.facade_layers import SIZES, TOTALS
 from facade_gis.io.vectors import Package
 
 _IDS = {"wall_id": str, "building_id": str}
-_COUNTS = {"windows": int, "doors": int, "shops": int, "inferred": int}
+_COUNTS = dict.fromkeys(TOTALS, int)
 _RATIOS = {"wall_area_m2": float, "window_to_wall_ratio": float, "window_to_wall_ratio_seen": float}
 _KIND = {"class": str, "confidence": float, "inferred": bool}
-_SIZES = dict.fromkeys(("width_m", "height_m", "area_m2", "sill_height_m"), float)
+_SIZES = dict.fromkeys(SIZES, float)
 LAYERS = {
     "walls": Layer(
         "LineString",

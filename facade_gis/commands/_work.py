@@ -87,20 +87,25 @@ def _from_texture(texture: Json, settings: Settings, *, parse: bool) -> Result:
 
 
 def _unparsed(view: View) -> Result:
-    raster, wall = view.raster, cast(Wall, view.raster.grid.wall)
-    report = wall_report(wall) | {"texture_pixel_m": round(raster.texel or 0, 3)}
-    return build_result(view, report, preview.of(raster), {"placed": raster})
+    return build_result(
+        view, _texture_report(view), preview.of(view.raster), {"placed": view.raster}
+    )
 
 
 def _parsed(view: View, settings: Settings) -> Result:
-    plain = _unparsed(view)
     try:
         result = parsed_result(parse_view(view, settings))
     except Unusable as skipped:
-        return replace(plain, report=plain.report | skipped.report)
-    return replace(
-        result, report=plain.report | result.report, rasters=result.rasters | plain.rasters
-    )
+        result = _unparsed(view)
+        result.report |= skipped.report
+        return result
+    result.report, result.rasters["placed"] = _texture_report(view) | result.report, view.raster
+    return result
+
+
+def _texture_report(view: View) -> Json:
+    wall = cast(Wall, view.raster.grid.wall)
+    return wall_report(wall) | {"texture_pixel_m": round(view.raster.texel or 0, 3)}
 
 
 def _merit(tried: tuple[View, Result]) -> tuple[float, float]:

@@ -19,6 +19,7 @@ from facade_gis.io.corrections import corrected_files, flat_only
 from facade_gis.io.edited_facades import Edited, EditedLayers
 from facade_gis.io.facade_layers import (
     PLACED_FIELDS,
+    TOTALS,
     WALL_FIELDS,
     balcony_fields,
     facade_layers,
@@ -32,7 +33,6 @@ from facade_gis.vision import preview
 from facade_gis.vision.boxes import Box, storey_height
 from facade_gis.vision.scores import STOREY_METRES
 
-_COUNTS = ("windows", "doors", "shops", "inferred")
 _PREVIEW_PIXELS = 800  # along the wall's longer side
 
 
@@ -141,7 +141,7 @@ def _report(facades: list[Facade], walls: int) -> dict[str, Any]:
         return facade_report(facades[0])
     totals = [facade.totals() for facade in facades]
     doubts = [Doubt(code, f"{f.wall_id}: {text}") for f in facades for code, text in f.doubts]
-    counts = {key: sum(total[key] for total in totals) for key in _COUNTS}
+    counts = {key: sum(total[key] for total in totals) for key in TOTALS}
     return {"items": walls} | counts | doubt_report(doubts)
 
 

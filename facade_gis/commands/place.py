@@ -142,7 +142,7 @@ def _framed(
     is_stretched: bool,
 ) -> Rectified:
     """Return the picture with its edges at the wall's ends and base."""
-    photo = Photo(view.raster, model)
+    photo = Photo(view, model)
     whole = photo.unchanged()
     if view.rectified_from and not crop:
         return whole

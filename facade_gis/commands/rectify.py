@@ -66,7 +66,7 @@ def rectify(
     """
     progress(0, "Reading the photo")
     view = read_view(photo, out)
-    taken, grid = Photo(view.raster, model_path(model), focal_length), view.raster.grid
+    taken, grid = Photo(view, model_path(model), focal_length), view.raster.grid
     marks = {
         name: _pixels(mark, 1, f"the {name} mark is one point: x, y", grid)[0]
         for name, mark in {"left": left, "right": right, "base": base}.items()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,10 +74,11 @@ def _as(kind: type, value: Any) -> Any:
 
 def transformed(shapes: Any, matrix: Affine | Array) -> Any:
     """Apply an affine map or a homography to one flat geometry, or to a list of them."""
-    rows = np.reshape(matrix, (3, 3))
+    move = partial(mapped, np.reshape(matrix, (3, 3)))
+    return shapely.orient_polygons(shapely.transform(shapes, move))
 
-    def moved(points: Array) -> Array:
-        projective = points @ rows[:, :2].T + rows[:, 2]
-        return projective[:, :2] / projective[:, 2:]
 
-    return shapely.orient_polygons(shapely.transform(shapes, moved))
+def mapped(homography: Array, points: Array) -> Array:
+    """Apply a homography to (..., 2) points."""
+    moved = points @ homography[:, :2].T + homography[:, 2]
+    return moved[..., :2] / moved[..., 2:]

@@ -75,7 +75,8 @@ class EditedLayers:
             }
             tables = {name: Table(file) for name, file in files.items() if file.exists()}
         else:
-            tables = {name: Table(path, name) for name in _NAMES if name in layers_in(path)}
+            present = layers_in(path)
+            tables = {name: Table(path, name) for name in _NAMES if name in present}
         if not tables.keys() >= {"walls", "openings"}:
             raise InputError(f"{path}: {_UNPLACED}")
         crs, rows = tables["walls"].crs or LOCAL, defaultdict[str, list[Row]](list)

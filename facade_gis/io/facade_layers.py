@@ -13,8 +13,10 @@ from facade_gis.core.wall import Wall
 from facade_gis.io.rows import Row
 
 LAYOUT = 2  # the version of our layers
+#: The counts that are summed over walls.
+TOTALS = ("windows", "doors", "shops", "inferred")
 _FLAGS = ("inferred", "behind_balcony", "in_roof")
-_SIZES = ("width_m", "height_m", "area_m2", "sill_height_m")
+SIZES = ("width_m", "height_m", "area_m2", "sill_height_m")
 _COMMON = {
     "class": str,
     "wall_id": str,
@@ -24,7 +26,7 @@ _COMMON = {
     **dict.fromkeys(_FLAGS, bool),
 }
 PLAIN_FIELDS = _COMMON | {"opening_id": str}
-PLACED_FIELDS = _COMMON | {"building_id": str, **dict.fromkeys(_SIZES, float), "opening_id": str}
+PLACED_FIELDS = _COMMON | {"building_id": str, **dict.fromkeys(SIZES, float), "opening_id": str}
 WALL_FIELDS = {
     "wall_id": str,
     "building_id": str,
@@ -103,7 +105,7 @@ def facade_layers(
             "confidence": element.confidence and round(element.confidence, 3),
             **{flag: getattr(element, flag) for flag in _FLAGS},
             "building_id": wall and wall.building_id,
-            **{name: round(size, 3) for name, size in zip(_SIZES, sizes, strict=True)},
+            **{name: round(size, 3) for name, size in zip(SIZES, sizes, strict=True)},
             "opening_id": element.id,
         }
 

@@ -18,7 +18,7 @@ from facade_gis.core.crs import reprojected
 from facade_gis.core.errors import DiskFull, OutputError
 from facade_gis.core.layers import Feature, Layer
 from facade_gis.core.progress import Progress
-from facade_gis.io.facade_layers import LAYOUT, PLACED_FIELDS, WALL_FIELDS
+from facade_gis.io.facade_layers import LAYOUT, PLACED_FIELDS, TOTALS, WALL_FIELDS
 from facade_gis.io.folders import BATCH_MARK, is_batch
 from facade_gis.io.records import has_corrections
 from facade_gis.io.reports import write_report
@@ -33,7 +33,6 @@ OPENING_LAYERS = {
     "openings_3d": Layer("Polygon Z", PLACED_FIELDS, []),
     "walls": Layer("LineString", WALL_FIELDS, []),
 }
-_TOTALS = ("windows", "doors", "shops", "inferred")
 #: Called with each item's folder and outcome, in the order of the items.
 Each = Callable[[Path, Json], None]
 
@@ -176,7 +175,7 @@ class _Merger:
             for shape, values in features if name in self._layers else ():
                 self._package.add(name, Feature(reprojected(shape, crs, self._package.crs), values))
 
-        self._counts.update({key: row.get(key) or 0 for key in (*_TOTALS, "needs_look")})
+        self._counts.update({key: row.get(key) or 0 for key in (*TOTALS, "needs_look")})
         self._statuses[row["status"]] += 1
         self.resumed += bool(outcome.get("resumed"))
         if row["status"] == "failed":
@@ -187,7 +186,7 @@ class _Merger:
         return {
             "items": self._statuses.total(),
             "statuses": dict(self._statuses),
-            **{key: int(self._counts[key]) for key in (*_TOTALS, "needs_look")},
+            **{key: int(self._counts[key]) for key in (*TOTALS, "needs_look")},
             "failed": self._failed,
         }
 

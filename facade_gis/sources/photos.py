@@ -13,10 +13,11 @@ from facade_gis.core.camera import FOCAL_LENGTHS
 from facade_gis.core.doubts import Doubt
 from facade_gis.core.errors import InputError, about
 from facade_gis.core.grid import PLAIN, Grid
+from facade_gis.core.layers import mapped
 from facade_gis.core.rasters import Raster
 from facade_gis.core.view import View
 from facade_gis.pipeline import Parsed, Settings, parse_view
-from facade_gis.vision.rectify.camera import Lens, Projection, mapped
+from facade_gis.vision.rectify.camera import Lens, Projection
 from facade_gis.vision.rectify.facades import (
     FacadeRegion,
     between_corners,
@@ -101,8 +102,7 @@ class Part(NamedTuple):
 
 def parse_picture(view: View, settings: Settings) -> list[Part]:
     """Parse a head-on picture as it is, and an oblique photo façade by façade."""
-    photo = Photo(view.raster, settings.model)
-    if view.rectified_from or not photo.is_oblique:
+    if not (photo := Photo(view, settings.model)).is_oblique:
         return [Part(parse_view(view, settings))]
     with about(view.source):
         facades = photo.facades()
@@ -124,9 +124,10 @@ class Photo:
     """An upright picture, and the reduced copy in which its lines and limits are looked for."""
 
     def __init__(
-        self, raster: Raster, model: Path | None = None, focal_length: float | None = None
+        self, view: View, model: Path | None = None, focal_length: float | None = None
     ) -> None:
-        self.raster, self._model = raster, model
+        self.raster, self._model = (raster := view.raster), model
+        self._is_rectified = bool(view.rectified_from)
         if focal_length is not None and not FOCAL_LENGTHS[0] <= focal_length <= FOCAL_LENGTHS[1]:
             raise InputError("the focal length must be 8 to 400 mm, as for 35 mm film")
         guesses = ((focal_length, 1),) if focal_length else raster.camera.focal_lengths
@@ -146,8 +147,8 @@ class Photo:
 
     @property
     def is_oblique(self) -> bool:
-        """A georeferenced picture never is, whatever it shows."""
-        if self.raster.grid.crs or self.raster.grid.transform != PLAIN:
+        """A georeferenced or rectified picture never is, whatever it shows."""
+        if self._is_rectified or self.raster.grid.crs or self.raster.grid.transform != PLAIN:
             return False
         if frontal(
             find_planes(find_segments(self._small, _QUICK_PIXELS)), TOLERABLE - _QUICK_MARGIN

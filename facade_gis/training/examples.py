@@ -40,8 +40,7 @@ class Known:
 
     def head_on(self, model: Path | None) -> "Known":
         """Return an oblique photo's main façade, as `parse` would see it."""
-        photo = Photo(self.view.raster, model)
-        if self.view.rectified_from or not photo.is_oblique:
+        if not (photo := Photo(self.view, model)).is_oblique:
             return self
         facade = photo.facades()[0]
         moved = [(label, transformed(shape, facade.homography)) for label, shape in self.openings]

@@ -12,11 +12,11 @@ import numpy as np
 from torch.utils.data import IterableDataset
 
 from facade_gis.core.arrays import Array, Bytes
+from facade_gis.core.layers import mapped
 from facade_gis.drawing import draw_facade, draw_tree, paste, random_design, textures
 from facade_gis.training.recipe import targets
 from facade_gis.training.recipe.corpus import Example, cut_outs
 from facade_gis.training.recipe.scenes import CROP, Crop
-from facade_gis.vision.rectify.camera import mapped
 from facade_gis.vision.rectify.lines import find_segments
 from facade_gis.vision.rectify.planes import find_planes
 

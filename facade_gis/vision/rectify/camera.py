@@ -99,11 +99,5 @@ def view_of(
     )
 
 
-def mapped(homography: Array, points: Array) -> Array:
-    """Apply a homography to (..., 2) points."""
-    moved = points @ homography[:, :2].T + homography[:, 2]
-    return moved[..., :2] / moved[..., 2:]
-
-
 def _log_normal(focal: float, width: float) -> Array:
     return np.exp(-0.5 * (np.log(FOCALS / focal) / width) ** 2) / width

@@ -10,9 +10,10 @@ import numpy as np
 from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.core.classes import WINDOW
 from facade_gis.core.errors import InputError
+from facade_gis.core.layers import mapped
 from facade_gis.vision.boxes import Box
 from facade_gis.vision.classify import classify_reduced
-from facade_gis.vision.rectify.camera import Lens, Projection, mapped, view_of
+from facade_gis.vision.rectify.camera import Lens, Projection, view_of
 from facade_gis.vision.rectify.limits import Limits, find_limits, sharpened
 from facade_gis.vision.rectify.planes import Plane
 from facade_gis.vision.scores import resized

@@ -9,8 +9,8 @@ import numpy as np
 
 from facade_gis.core.arrays import Array, Bytes, Mask
 from facade_gis.core.classes import BACKGROUND, CHIMNEY, ROOF, SHOP, SKY
+from facade_gis.core.layers import mapped
 from facade_gis.vision.boxes import Box
-from facade_gis.vision.rectify.camera import mapped
 from facade_gis.vision.scores import Scores
 
 # All choices.
